@@ -1,0 +1,1 @@
+//! Histograms, thresholds and the statistics that compare runs.

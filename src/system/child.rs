@@ -1,0 +1,146 @@
+//! A child process in its own process group, which is gone when its handle is dropped.
+
+use std::{
+    collections::VecDeque,
+    io::{self, BufRead, BufReader, Read},
+    os::{fd::OwnedFd, unix::process::CommandExt},
+    process::{self, Command, ExitStatus, Stdio},
+    sync::{Arc, Mutex},
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+pub use rustix::process::Signal;
+use rustix::process::{Pid, kill_process_group};
+
+/// How long a child gets to leave, after end of input and again after SIGTERM.
+const GRACE: Duration = Duration::from_secs(1);
+const KEPT_LOG_LINES: usize = 10;
+const MAX_LOG_LINE_BYTES: u64 = 4096;
+
+pub struct Child {
+    process: process::Child,
+    log: Arc<Mutex<Log>>,
+    log_reader: JoinHandle<()>,
+    /// Whether end of input tells this child to leave.
+    reads_stdin: bool,
+    stopped: bool,
+}
+
+/// What a child has written to stderr.
+#[derive(Clone, Debug, Default)]
+pub struct Log {
+    pub bytes: u64,
+    pub first_line: Option<String>,
+    pub last_lines: VecDeque<String>,
+}
+
+impl Child {
+    /// Starts a child with pipes to its stdin and from its stdout.
+    ///
+    /// On Linux a child also dies with the thread that started it.
+    pub fn spawn_piped(command: &mut Command) -> io::Result<(Self, OwnedFd, OwnedFd)> {
+        let mut child = Self::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+        let stdin = child.process.stdin.take().expect("stdin is piped");
+        let stdout = child.process.stdout.take().expect("stdout is piped");
+        Ok((child, stdin.into(), stdout.into()))
+    }
+
+    /// Starts a child that is reached some other way, such as a port.
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+        Self::start(command.stdin(Stdio::null()).stdout(Stdio::null()))
+    }
+
+    fn start(command: &mut Command) -> io::Result<Self> {
+        super::platform::die_with_parent(command);
+        let mut process = command.stderr(Stdio::piped()).process_group(0).spawn()?;
+        let stderr = process.stderr.take().expect("stderr is piped");
+        let log = Arc::<Mutex<Log>>::default();
+        let log_reader = thread::spawn({
+            let log = Arc::clone(&log);
+            move || keep_log(stderr, &log)
+        });
+        Ok(Self { reads_stdin: process.stdin.is_some(), process, log, log_reader, stopped: false })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    pub fn log(&self) -> Log {
+        self.log.lock().expect("no holder panics").clone()
+    }
+
+    /// Signals the whole group, which may be gone already.
+    pub fn signal(&self, signal: Signal) {
+        if !self.stopped {
+            let _ = kill_process_group(Pid::from_child(&self.process), signal);
+        }
+    }
+
+    /// The exit status, waiting up to `patience` for one.
+    pub fn exit_status(&mut self, patience: Duration) -> Option<ExitStatus> {
+        wait_for(patience, || self.process.try_wait().ok().flatten())
+    }
+
+    /// How the child ended and its last words, or `None` if it outlives `patience`.
+    pub fn obituary(&mut self, patience: Duration) -> Option<String> {
+        let status = self.exit_status(patience)?;
+        wait_for(patience, || self.log_reader.is_finished().then_some(()));
+        let lines = Vec::from(self.log().last_lines).join("\n");
+        Some(if lines.is_empty() {
+            status.to_string()
+        } else {
+            format!("{status}; its stderr ended with:\n{lines}")
+        })
+    }
+
+    /// Ends the group at once.
+    pub fn kill(&mut self) {
+        self.signal(Signal::KILL);
+        let _ = self.process.wait();
+        self.stopped = true;
+    }
+}
+
+impl Drop for Child {
+    /// Close the child's stdin first, so that it can leave by itself.
+    fn drop(&mut self) {
+        if !self.reads_stdin || self.exit_status(GRACE).is_none() {
+            self.signal(Signal::TERM);
+            self.signal(Signal::CONT);
+            self.exit_status(GRACE);
+        }
+        self.kill();
+    }
+}
+
+fn wait_for<T>(patience: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + patience;
+    loop {
+        match check() {
+            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(1)),
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Drains stderr on a thread of its own, so that a flood blocks neither the child nor a worker.
+fn keep_log(stderr: impl Read, log: &Mutex<Log>) {
+    let mut stderr = BufReader::with_capacity(1 << 16, stderr);
+    let mut line = Vec::new();
+    while let Ok(read @ 1..) = stderr.by_ref().take(MAX_LOG_LINE_BYTES).read_until(b'\n', &mut line)
+    {
+        let text = String::from_utf8_lossy(line.trim_ascii_end()).into_owned();
+        line.clear();
+        let mut log = log.lock().expect("no holder panics");
+        log.bytes += read as u64;
+        if !text.is_empty() {
+            log.first_line.get_or_insert_with(|| text.clone());
+            if log.last_lines.len() == KEPT_LOG_LINES {
+                log.last_lines.pop_front();
+            }
+            log.last_lines.push_back(text);
+        }
+    }
+}

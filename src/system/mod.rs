@@ -1,0 +1,5 @@
+//! The operating system: child processes, limits and the precise timer.
+
+pub mod child;
+pub mod platform;
+pub mod timer;
