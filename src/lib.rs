@@ -4,4 +4,9 @@ pub mod protocol;
 
 pub mod stats;
 
+pub mod result;
+
 pub mod system;
+
+#[doc(hidden)]
+pub mod cli;

@@ -1,8 +1,13 @@
 //! The Model Context Protocol as pure functions and state machines: no sockets and no clocks.
 
 pub mod code;
+mod failure;
 pub mod meta;
 pub mod mirror;
+pub mod reply;
 mod revision;
+mod tool;
 
+pub use failure::{ErrorClass, Failure};
 pub use revision::{Era, Revision, UnknownRevision};
+pub use tool::Tool;

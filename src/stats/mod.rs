@@ -1,1 +1,5 @@
 //! Histograms, thresholds and the statistics that compare runs.
+
+mod histogram;
+
+pub use histogram::{Histogram, Packed, Summary, UnreadableHistogram};

@@ -1,0 +1,63 @@
+//! One measured window of load.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{CallStats, Interval, Tally, Totals};
+use crate::{protocol::ErrorClass, stats::Histogram};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Measurement {
+    /// When the window opened, after any warm-up, in RFC 3339.
+    pub started: String,
+    pub window_s: f64,
+    pub totals: Totals,
+    pub errors: BTreeMap<ErrorClass, u64>,
+    /// Ok completions inside the window, per second.
+    pub throughput: f64,
+    /// Of ok calls, from the planned time to the last byte of the reply.
+    pub latency_us: Histogram,
+    /// Of ok calls, the time on the wire, summed over rounds.
+    pub service_us: Histogram,
+    pub generator: GeneratorUse,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub series: Vec<Interval>,
+}
+
+/// What the load cost the generator.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GeneratorUse {
+    pub threads: usize,
+    pub cpu_s: f64,
+    /// The share of one core that the busiest worker used.
+    pub busiest: f64,
+}
+
+impl Measurement {
+    /// Derives the overall figures from those of each call.
+    pub fn new(
+        started: String,
+        window_s: f64,
+        tally: Tally,
+        series: Vec<Interval>,
+        generator: GeneratorUse,
+    ) -> Self {
+        let CallStats { totals, errors, latency_us, service_us, .. } = tally.overall();
+        let throughput = if window_s > 0.0 { tally.ok_in_window as f64 / window_s } else { 0.0 };
+        Self {
+            started,
+            window_s,
+            totals,
+            errors,
+            throughput,
+            latency_us,
+            service_us,
+            generator,
+            tally,
+            series,
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Counts and histograms that add up: over intervals, workers, repetitions and shards alike.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{protocol::ErrorClass, stats::Histogram};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Tally {
+    /// Ok completions inside the window: the numerator of throughput.
+    pub ok_in_window: u64,
+    /// How late the generator itself woke. All zero in a closed loop, which plans no times.
+    pub lag_us: Histogram,
+    /// Of legacy sessions, from `initialize` to ready.
+    #[serde(default, skip_serializing_if = "Histogram::is_empty")]
+    pub handshake_us: Histogram,
+    /// The first error of each class.
+    pub samples: BTreeMap<ErrorClass, String>,
+    pub events: BTreeMap<Event, u64>,
+    /// One entry for each step of the scenario.
+    pub calls: Vec<CallStats>,
+    pub replicas: Vec<ReplicaStats>,
+}
+
+/// `scheduled = ok + failed + dropped + cancelled`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Totals {
+    pub scheduled: u64,
+    pub ok: u64,
+    pub failed: u64,
+    /// Never sent, because of a deadline that had passed or a limit of the generator's.
+    pub dropped: u64,
+    pub cancelled: u64,
+    /// Wire requests of the calls: one for each round, page or task poll.
+    pub requests: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct CallStats {
+    pub name: String,
+    pub totals: Totals,
+    pub errors: BTreeMap<ErrorClass, u64>,
+    pub latency_us: Histogram,
+    /// Latency without the generator's own lag. Only an open loop records it.
+    #[serde(default, skip_serializing_if = "Histogram::is_empty")]
+    pub latency_less_lag_us: Histogram,
+    pub service_us: Histogram,
+    /// Of ok calls, each round's time on the wire. The sixteenth also takes all later rounds.
+    pub rounds_us: Vec<Histogram>,
+    /// From the planned time to the first progress notification.
+    #[serde(default, skip_serializing_if = "Histogram::is_empty")]
+    pub first_progress_us: Histogram,
+    /// From the planned time to a task's handle.
+    #[serde(default, skip_serializing_if = "Histogram::is_empty")]
+    pub task_handle_us: Histogram,
+}
+
+/// Calls count on the replica of their last round.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ReplicaStats {
+    /// The URL, the number of the process, or the value of the replica header.
+    pub name: String,
+    pub requests: u64,
+    pub ok: u64,
+    pub failed: u64,
+}
+
+/// Things that happen during a run, apart from the outcomes of calls.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    ConnectionsOpened,
+    /// Calls that found every connection busy.
+    WaitedForConnection,
+    DroppedAtDeadline,
+    DroppedAtBacklogLimit,
+    /// Calls that the generator had no file descriptor, port or memory for.
+    DroppedForLocalResources,
+    /// Requests that met HTTP 404 for their legacy session.
+    SessionsLost,
+    /// Requests that echoed `requestState`.
+    StateEchoed,
+    /// Of those, the ones known to reach another replica than the one that issued the state.
+    StateCrossed,
+    /// Requests with `requestState` that got a JSON-RPC error.
+    StateRejected,
+    /// Of those, the ones that had crossed.
+    CrossedStateRejected,
+    ProcessRestarts,
+    /// Legacy questions on a shared channel, whose think time could not be taken out of one call's latency.
+    UnattributedThinkTime,
+    /// Replies on a reused connection whose last bytes came about 40 ms after their first.
+    DelayedAckStalls,
+    SubscriptionsOpened,
+    SubscriptionsLost,
+    SubscriptionNotifications,
+}
+
+impl Tally {
+    /// Adds a tally of the same scenario.
+    pub fn add(&mut self, other: &Self) {
+        self.ok_in_window += other.ok_in_window;
+        self.lag_us.add(&other.lag_us);
+        self.handshake_us.add(&other.handshake_us);
+        for (class, sample) in &other.samples {
+            self.samples.entry(*class).or_insert_with(|| sample.clone());
+        }
+        add_counts(&mut self.events, &other.events);
+        for (index, call) in other.calls.iter().enumerate() {
+            match self.calls.get_mut(index) {
+                Some(ours) => ours.add(call),
+                None => self.calls.push(call.clone()),
+            }
+        }
+        for replica in &other.replicas {
+            match self.replicas.iter_mut().find(|ours| ours.name == replica.name) {
+                Some(ours) => {
+                    ours.requests += replica.requests;
+                    ours.ok += replica.ok;
+                    ours.failed += replica.failed;
+                }
+                None => self.replicas.push(replica.clone()),
+            }
+        }
+    }
+
+    /// Every step together, with no name.
+    pub fn overall(&self) -> CallStats {
+        let mut overall = CallStats::default();
+        self.calls.iter().for_each(|call| overall.add(call));
+        overall
+    }
+
+    pub fn count(&self, event: Event) -> u64 {
+        self.events.get(&event).copied().unwrap_or(0)
+    }
+}
+
+impl CallStats {
+    pub fn add(&mut self, other: &Self) {
+        self.totals.add(&other.totals);
+        add_counts(&mut self.errors, &other.errors);
+        self.latency_us.add(&other.latency_us);
+        self.latency_less_lag_us.add(&other.latency_less_lag_us);
+        self.service_us.add(&other.service_us);
+        self.first_progress_us.add(&other.first_progress_us);
+        self.task_handle_us.add(&other.task_handle_us);
+        self.rounds_us
+            .resize_with(self.rounds_us.len().max(other.rounds_us.len()), Histogram::default);
+        self.rounds_us.iter_mut().zip(&other.rounds_us).for_each(|(ours, round)| ours.add(round));
+    }
+}
+
+impl Totals {
+    pub fn add(&mut self, other: &Self) {
+        self.scheduled += other.scheduled;
+        self.ok += other.ok;
+        self.failed += other.failed;
+        self.dropped += other.dropped;
+        self.cancelled += other.cancelled;
+        self.requests += other.requests;
+    }
+}
+
+fn add_counts<K: Ord + Copy>(counts: &mut BTreeMap<K, u64>, more: &BTreeMap<K, u64>) {
+    for (key, count) in more {
+        *counts.entry(*key).or_default() += count;
+    }
+}

@@ -1,0 +1,175 @@
+//! Durations in microseconds, to three significant digits, live and as saved.
+
+use std::{borrow::Cow, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize};
+
+const SIGNIFICANT_DIGITS: u8 = 3;
+
+/// A histogram that grows to fit, and takes no memory while empty. It is saved as a [`Packed`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(into = "Packed", try_from = "Packed")]
+pub struct Histogram(Option<Box<hdrhistogram::Histogram<u64>>>);
+
+impl Histogram {
+    /// Rounds to the nearest microsecond.
+    #[inline]
+    pub fn record(&mut self, duration: Duration) {
+        self.record_us(
+            duration.as_secs() * 1_000_000 + u64::from((duration.subsec_nanos() + 500) / 1000),
+        );
+    }
+
+    #[inline]
+    pub fn record_us(&mut self, microseconds: u64) {
+        self.buckets_mut().record(microseconds).expect("the histogram grows to fit");
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        if let Some(other) = other.buckets() {
+            self.buckets_mut().add(other).expect("the histogram grows to fit");
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.buckets().map_or(0, |buckets| buckets.len())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count() == 0
+    }
+
+    /// The upper edge of the bucket at `quantile` (0 to 1), or `None` when nothing was recorded.
+    pub fn quantile(&self, quantile: f64) -> Option<u64> {
+        self.buckets().map(|buckets| buckets.value_at_quantile(quantile))
+    }
+
+    /// `None` when nothing was recorded.
+    pub fn buckets(&self) -> Option<&hdrhistogram::Histogram<u64>> {
+        self.0.as_deref()
+    }
+
+    #[inline]
+    fn buckets_mut(&mut self) -> &mut hdrhistogram::Histogram<u64> {
+        self.0.get_or_insert_with(|| {
+            Box::new(
+                hdrhistogram::Histogram::new(SIGNIFICANT_DIGITS).expect("three digits are valid"),
+            )
+        })
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary {
+            count: self.count(),
+            min: self.buckets().map(|buckets| buckets.min()),
+            mean: self.buckets().map(|buckets| buckets.mean()),
+            p50: self.quantile(0.5),
+            p90: self.quantile(0.9),
+            p99: self.quantile(0.99),
+            p999: self.quantile(0.999),
+            max: self.buckets().map(|buckets| buckets.max()),
+        }
+    }
+
+    pub fn pack(&self) -> Packed {
+        let histogram = self.buckets().map(|buckets| {
+            let mut bytes = Vec::new();
+            V2DeflateSerializer::new()
+                .serialize(buckets, &mut bytes)
+                .expect("counts fit in 63 bits");
+            BASE64_STANDARD.encode(bytes)
+        });
+        Packed { summary: self.summary(), histogram }
+    }
+}
+
+/// In microseconds; each figure is null when nothing was recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    pub count: u64,
+    pub min: Option<u64>,
+    pub mean: Option<f64>,
+    pub p50: Option<u64>,
+    pub p90: Option<u64>,
+    pub p99: Option<u64>,
+    pub p999: Option<u64>,
+    pub max: Option<u64>,
+}
+
+/// A histogram of microseconds, compressed, beside its usual figures.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Packed {
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// HdrHistogram's compressed V2 encoding, in base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub histogram: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("a histogram is damaged")]
+pub struct UnreadableHistogram;
+
+impl Packed {
+    pub fn unpack(&self) -> Result<Histogram, UnreadableHistogram> {
+        let mut unpacked = Histogram::default();
+        if let Some(text) = &self.histogram {
+            let bytes = BASE64_STANDARD.decode(text).map_err(|_| UnreadableHistogram)?;
+            let buckets = Deserializer::new()
+                .deserialize::<u64, _>(&mut &bytes[..])
+                .map_err(|_| UnreadableHistogram)?;
+            if !buckets.is_empty() {
+                unpacked.buckets_mut().add(buckets).map_err(|_| UnreadableHistogram)?;
+            }
+        }
+        if unpacked.count() == self.summary.count { Ok(unpacked) } else { Err(UnreadableHistogram) }
+    }
+}
+
+impl From<Histogram> for Packed {
+    fn from(histogram: Histogram) -> Self {
+        histogram.pack()
+    }
+}
+
+impl TryFrom<Packed> for Histogram {
+    type Error = UnreadableHistogram;
+
+    fn try_from(packed: Packed) -> Result<Self, Self::Error> {
+        packed.unpack()
+    }
+}
+
+impl JsonSchema for Histogram {
+    fn schema_name() -> Cow<'static, str> {
+        Packed::schema_name()
+    }
+
+    fn schema_id() -> Cow<'static, str> {
+        Packed::schema_id()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Packed::json_schema(generator)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn saving_keeps_every_bucket_and_damage_is_noticed() {
+        let mut histogram = Histogram::default();
+        (1..=1000).for_each(|ms| histogram.record(Duration::from_millis(ms)));
+        let mut packed = histogram.pack();
+        assert_eq!(packed.unpack().unwrap(), histogram);
+        assert_eq!(packed.summary.p99.unwrap() / 1000, 990);
+        packed.summary.count += 1;
+        assert!(packed.unpack().is_err());
+        assert_eq!(Histogram::default().pack().unpack().unwrap().summary().p50, None);
+    }
+}
