@@ -95,11 +95,12 @@ impl Machine {
     fn this() -> Self {
         let system =
             System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+        let cpus = system.as_ref().map(System::cpus).unwrap_or_default();
         Self {
             os: std::env::consts::OS.to_owned(),
             arch: std::env::consts::ARCH.to_owned(),
-            cpu: system.cpus().first().map(|cpu| cpu.brand().to_owned()).unwrap_or_default(),
-            cores: system.cpus().len(),
+            cpu: cpus.first().map(|cpu| cpu.brand().to_owned()).unwrap_or_default(),
+            cores: cpus.len(),
         }
     }
 }
