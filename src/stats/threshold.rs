@@ -1,0 +1,260 @@
+//! A pass mark as users write it: `p99<50ms`, `error_rate{book}<=0.1%`, `throughput>500/s`.
+
+use std::{borrow::Cow, fmt, str::FromStr};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+
+const DEFAULT: &str = "error_rate<1%";
+
+const TIME_UNITS: &[(&str, f64)] =
+    &[("us", 1.0), ("µs", 1.0), ("μs", 1.0), ("ms", 1e3), ("s", 1e6), ("m", 6e7), ("min", 6e7)];
+const RATE_UNITS: &[(&str, f64)] = &[("", 1.0), ("/s", 1.0), ("rps", 1.0), ("/min", 1.0 / 60.0)];
+const SIZE_UNITS: &[(&str, f64)] =
+    &[("b", 1.0), ("kb", 1e3), ("mb", 1e6), ("kib", 1024.0), ("mib", 1_048_576.0)];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Threshold {
+    metric: Metric,
+    step: Option<String>,
+    limit: f64,
+    inclusive: bool,
+    text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Metric {
+    /// The latency at a quantile from 0 to 1, in microseconds. `max` is quantile 1.
+    Quantile(f64),
+    /// The mean latency, in microseconds.
+    Mean,
+    /// Failed and dropped calls, as a share from 0 to 1.
+    ErrorRate,
+    /// Ok calls per second.
+    Throughput,
+    /// Bytes of the target's memory per 1,000 calls.
+    MemoryGrowth,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{text}` is not a threshold: {reason}")]
+pub struct InvalidThreshold {
+    text: String,
+    reason: String,
+}
+
+impl Threshold {
+    /// Adds `error_rate<1%`, unless the overall error rate already has a threshold.
+    pub fn with_default(mut thresholds: Vec<Self>) -> Vec<Self> {
+        if !thresholds.iter().any(|set| set.metric == Metric::ErrorRate && set.step.is_none()) {
+            thresholds.push(DEFAULT.parse().expect("the default is valid"));
+        }
+        thresholds
+    }
+
+    pub fn metric(&self) -> Metric {
+        self.metric
+    }
+
+    /// The step that this applies to, or `None` for all calls together.
+    pub fn step(&self) -> Option<&str> {
+        self.step.as_deref()
+    }
+
+    /// In the unit of the metric.
+    pub fn limit(&self) -> f64 {
+        self.limit
+    }
+
+    /// Whether a value, in the unit of the metric, passes.
+    pub fn admits(&self, value: f64) -> bool {
+        let within =
+            if self.metric == Metric::Throughput { value > self.limit } else { value < self.limit };
+        within || (self.inclusive && value == self.limit)
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let after_step = text.rfind('}').unwrap_or(0);
+        let sign = text[after_step..]
+            .find(['<', '>'])
+            .ok_or("it has no < or >; write it like 'p99<50ms', in quotes for the shell")?;
+        let (subject, bound) = text.split_at(after_step + sign);
+        let (name, step) = split_step(subject.trim())?;
+        let name = name.to_lowercase().replace('-', "_");
+        let metric = Metric::named(&name)?;
+        if metric == Metric::MemoryGrowth && step.is_some() {
+            return Err("memory belongs to the whole target, not to a step".into());
+        }
+
+        let (sign, limit_text) = bound.split_at(if bound[1..].starts_with('=') { 2 } else { 1 });
+        let expected = if metric == Metric::Throughput { '>' } else { '<' };
+        if !sign.starts_with(expected) {
+            return Err(format!("a threshold says what passes, so {name} takes {expected}"));
+        }
+        let limit_text: String = limit_text.split_whitespace().collect();
+        let limit = metric.limit(&limit_text)?;
+        let inclusive = sign.ends_with('=');
+        if limit == 0.0 && sign == "<" && metric != Metric::MemoryGrowth {
+            return Err("nothing is below zero; write <= to allow none".into());
+        }
+        let braces = step.map(|step| format!("{{{step}}}")).unwrap_or_default();
+        let text = format!("{name}{braces}{sign}{limit_text}");
+        Ok(Self { metric, step: step.map(str::to_owned), limit, inclusive, text })
+    }
+}
+
+fn split_step(subject: &str) -> Result<(&str, Option<&str>), String> {
+    let Some((name, rest)) = subject.split_once('{') else { return Ok((subject, None)) };
+    match rest.strip_suffix('}').map(str::trim) {
+        Some(step) if !step.is_empty() => Ok((name.trim(), Some(step))),
+        _ => Err("name a step in braces, like p99{book}<50ms".into()),
+    }
+}
+
+impl Metric {
+    fn named(name: &str) -> Result<Self, String> {
+        match name {
+            "max" | "p100" => Ok(Self::Quantile(1.0)),
+            "median" => Ok(Self::Quantile(0.5)),
+            "mean" | "avg" => Ok(Self::Mean),
+            "error_rate" => Ok(Self::ErrorRate),
+            "throughput" => Ok(Self::Throughput),
+            "memory_growth" => Ok(Self::MemoryGrowth),
+            _ => name.strip_prefix('p').and_then(quantile).map(Self::Quantile).ok_or(format!(
+                "there is no metric `{name}`; use a percentile (p50, p99, p99.9), max, mean, \
+                 error_rate, throughput or memory_growth"
+            )),
+        }
+    }
+
+    fn limit(self, text: &str) -> Result<f64, String> {
+        let (units, example) = match self {
+            Self::Quantile(_) | Self::Mean => {
+                (TIME_UNITS, "a time with its unit, like 50ms or 1.5s")
+            }
+            Self::ErrorRate => (&[("%", 0.01)][..], "a percentage up to 100, like 0.5%"),
+            Self::Throughput => (RATE_UNITS, "calls per second, like 500/s"),
+            Self::MemoryGrowth => (SIZE_UNITS, "a size per 1,000 calls, like 100kB"),
+        };
+        let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+        let (number, unit) = text.split_at(end);
+        let scale = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit));
+        match (number.parse::<f64>(), scale) {
+            (Ok(0.0), None) if unit.is_empty() => Ok(0.0),
+            // Dividing keeps 7% equal to 7 calls in 100, which multiplying by 0.01 does not.
+            (Ok(percent @ 0.0..=100.0), Some(_)) if self == Self::ErrorRate => Ok(percent / 100.0),
+            (Ok(number), Some((_, scale))) if self != Self::ErrorRate => Ok(number * scale),
+            _ => Err(format!("the limit must be {example}")),
+        }
+    }
+}
+
+/// `99`, `99.9`, `(95)` as k6 writes it, and `999` for 99.9.
+fn quantile(digits: &str) -> Option<f64> {
+    let digits = digits.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(digits);
+    if !digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
+        return None;
+    }
+    let nines = digits.starts_with("99") && !digits.contains('.');
+    let quantile: f64 =
+        if nines { format!("0.{digits}") } else { format!("{digits}e-2") }.parse().ok()?;
+    (quantile > 0.0 && quantile <= 1.0).then_some(quantile)
+}
+
+impl FromStr for Threshold {
+    type Err = InvalidThreshold;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::parse(text).map_err(|reason| InvalidThreshold { text: text.to_owned(), reason })
+    }
+}
+
+impl TryFrom<String> for Threshold {
+    type Error = InvalidThreshold;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Threshold> for String {
+    fn from(threshold: Threshold) -> Self {
+        threshold.text
+    }
+}
+
+impl fmt::Display for Threshold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl JsonSchema for Threshold {
+    fn schema_name() -> Cow<'static, str> {
+        "Threshold".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": "string",
+            "pattern": "[<>]",
+            "examples": ["p99<50ms", "p99{book}<1s", "error_rate<0.1%", "throughput>500/s"],
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Threshold {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn every_usual_spelling_gives_the_same_mark() {
+        for text in ["p99.9<1.5s", "p999<1500ms", " P99.9 < 1500000 µs ", "p(99.9)<0.025min"] {
+            let threshold = parse(text);
+            assert_eq!((threshold.metric, threshold.limit), (Metric::Quantile(0.999), 1.5e6));
+            assert_eq!(parse(&threshold.to_string()), threshold);
+        }
+        assert_eq!(parse("p5<1s").metric, Metric::Quantile(0.05));
+        assert_eq!(parse("p99{a > b}<1s").step(), Some("a > b"));
+        assert_eq!(parse("memory_growth<2KiB").limit, 2048.0);
+    }
+
+    #[test]
+    fn the_sign_decides_at_the_limit() {
+        assert!(!parse("error_rate<7%").admits(7.0 / 100.0));
+        assert!(parse("error_rate<=7%").admits(7.0 / 100.0));
+        assert!(parse("error_rate<=0").admits(0.0));
+        assert!(parse("throughput>500").admits(501.0) && !parse("throughput>500/s").admits(500.0));
+        assert!(!parse("max<1m").admits(f64::INFINITY));
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (text, hint) in [
+            ("p99", "in quotes"),
+            ("p99<50", "with its unit"),
+            ("p99<1,5s", "with its unit"),
+            ("p99>50ms", "takes <"),
+            ("p500<1s", "no metric `p500`"),
+            ("error_rate<0.01", "a percentage"),
+            ("error_rate<0%", "write <="),
+            ("p99{}<1s", "name a step"),
+            ("throughput<5", "takes >"),
+        ] {
+            let message = text.parse::<Threshold>().unwrap_err().to_string();
+            assert!(message.contains(hint), "{message}");
+        }
+    }
+
+    #[test]
+    fn only_an_overall_error_rate_replaces_the_default() {
+        assert_eq!(Threshold::with_default(vec![parse("error_rate<5%")]).len(), 1);
+        let with_step = Threshold::with_default(vec![parse("error_rate{book}<5%")]);
+        assert_eq!(with_step[1].to_string(), DEFAULT);
+    }
+}
