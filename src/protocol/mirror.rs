@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use serde_json::Value;
 
 const SENTINEL_START: &str = "=?base64?";
@@ -50,6 +50,8 @@ pub enum DecodeError {
     InvalidByte,
     #[error("is not valid base64 of UTF-8 text")]
     InvalidBase64,
+    #[error("lacks its base64 padding")]
+    Unpadded,
 }
 
 /// The value that an `Mcp-Name` or `Mcp-Param-*` header stands for.
@@ -59,7 +61,10 @@ pub fn decode(header: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
         .filter(|text| text.bytes().all(is_header_byte))
         .ok_or(DecodeError::InvalidByte)?;
     let Some(payload) = sentinel_payload(text) else { return Ok(Cow::Borrowed(text)) };
-    let bytes = BASE64_STANDARD.decode(payload).map_err(|_| DecodeError::InvalidBase64)?;
+    let bytes = BASE64_STANDARD.decode(payload).map_err(|_| {
+        let unpadded = BASE64_STANDARD_NO_PAD.decode(payload).is_ok();
+        if unpadded { DecodeError::Unpadded } else { DecodeError::InvalidBase64 }
+    })?;
     String::from_utf8(bytes).map(Cow::Owned).map_err(|_| DecodeError::InvalidBase64)
 }
 
