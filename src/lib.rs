@@ -8,5 +8,7 @@ pub mod result;
 
 pub mod system;
 
+pub mod server;
+
 #[doc(hidden)]
 pub mod cli;

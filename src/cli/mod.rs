@@ -1,5 +1,7 @@
 //! The command line: arguments to a plan, and a result to an exit code.
 
+mod serve;
+
 use std::{io::Write, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -19,6 +21,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the reference server
+    Serve(serve::Args),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -35,6 +39,7 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> anyhow::Result<Status> {
     match command {
+        Command::Serve(args) => serve::execute(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "mcpvolley", &mut script);

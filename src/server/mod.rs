@@ -1,0 +1,73 @@
+//! The reference server: the classifier as its gate, and a little of every protocol feature behind it.
+//!
+//! A server is one thread, so one process stands for one replica on one core.
+//!
+//! ```
+//! use mcpvolley::server;
+//!
+//! let server = server::spawn_http(server::Config::default())?;
+//! assert!(server.url().ends_with("/mcp"));
+//! assert_eq!(server.counts().requests, 0);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod abilities;
+mod counters;
+mod dispatch;
+mod gate;
+mod http;
+mod message;
+mod page;
+mod peer;
+mod prompts;
+mod reply;
+mod resources;
+mod stdio;
+mod store;
+mod subscriptions;
+mod tools;
+mod workers;
+
+use std::{
+    io,
+    net::{Ipv4Addr, SocketAddr},
+    num::NonZeroUsize,
+    time::Duration,
+};
+
+pub use counters::Counts;
+pub use http::{Handle, spawn_http};
+pub use stdio::serve_stdio;
+use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
+pub use tools::StateKey;
+
+use crate::protocol::Era;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// Where [`spawn_http`] listens. By default, a free port on loopback.
+    pub address: SocketAddr,
+    pub era: Era,
+    /// How long each `tools/call` request holds a worker.
+    pub service_time: Duration,
+    /// With a service time, the capacity is `workers / service_time`. `None` is no limit.
+    pub workers: Option<NonZeroUsize>,
+    /// Replicas with the same key accept each other's `requestState`. By default it is random.
+    pub state_key: StateKey,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            era: Era::Dual,
+            service_time: Duration::ZERO,
+            workers: None,
+            state_key: StateKey::random(),
+        }
+    }
+}
+
+fn runtime() -> io::Result<LocalRuntime> {
+    Builder::new_current_thread().enable_all().build_local(LocalOptions::default())
+}
