@@ -1,5 +1,7 @@
 //! Load tests and fuzzing for MCP servers, over stdio and HTTP.
 
+pub mod wire;
+
 pub mod protocol;
 
 pub mod stats;

@@ -1,0 +1,78 @@
+//! The messages in a reply's body: each event of a stream, or else the whole of it.
+
+use super::{Error, Events, Head, MAX_MESSAGE_BYTES, Media, inflate::Inflater};
+
+#[derive(Default)]
+pub struct Body {
+    inflater: Option<Box<Inflater>>,
+    is_stream: bool,
+    events: Events,
+    whole: Vec<u8>,
+    ended: bool,
+    whole_was_given: bool,
+}
+
+impl Body {
+    /// Begins the body that follows `head`, keeping the buffers.
+    pub fn restart(&mut self, head: &Head) -> Result<(), Error> {
+        self.inflater = Inflater::new(head.encoding)?;
+        self.is_stream = head.media == Media::EventStream;
+        (self.ended, self.whole_was_given) = (false, false);
+        self.whole.clear();
+        if self.is_stream {
+            self.events.restart();
+        }
+        Ok(())
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let inflated =
+            self.inflater.as_mut().map(|inflater| inflater.inflate(bytes)).transpose()?;
+        let bytes = inflated.as_deref().unwrap_or(bytes);
+        if self.is_stream {
+            self.events.push(bytes);
+        } else if self.whole.len() + bytes.len() > MAX_MESSAGE_BYTES {
+            return Err(Error::MessageTooLarge);
+        } else {
+            self.whole.extend_from_slice(bytes);
+        }
+        Ok(())
+    }
+
+    pub fn end(&mut self) {
+        self.ended = true;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    /// Moves to the next message, if a whole one has arrived. Empty events only prime a stream, and are skipped.
+    pub fn advance(&mut self) -> Result<bool, Error> {
+        if !self.is_stream {
+            return Ok(self.ended
+                && !std::mem::replace(&mut self.whole_was_given, true)
+                && !self.whole.is_empty());
+        }
+        while self.events.advance()? {
+            if !self.events.data().trim_ascii().is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn message(&self) -> &[u8] {
+        if self.is_stream { self.events.data() } else { &self.whole }
+    }
+
+    /// The event stream, if the body is one.
+    pub fn events(&self) -> Option<&Events> {
+        self.is_stream.then_some(&self.events)
+    }
+
+    /// The bytes held for a message that is still arriving.
+    pub fn buffered(&self) -> usize {
+        if self.is_stream { self.events.buffered() } else { self.whole.len() }
+    }
+}
