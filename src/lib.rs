@@ -4,6 +4,8 @@ pub mod wire;
 
 pub mod protocol;
 
+pub mod mutate;
+
 pub mod stats;
 
 pub mod result;

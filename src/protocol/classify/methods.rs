@@ -23,6 +23,17 @@ pub enum Member {
     OptionalObject(&'static str),
 }
 
+impl Member {
+    pub fn key(self) -> &'static str {
+        let (Self::Name(key)
+        | Self::String(key)
+        | Self::Object(key)
+        | Self::OptionalString(key)
+        | Self::OptionalObject(key)) = self;
+        key
+    }
+}
+
 impl Method {
     pub fn find(name: &str) -> Option<&'static Self> {
         METHODS.iter().find(|method| method.name == name)

@@ -82,7 +82,7 @@ pub enum Capability {
 
 impl Capability {
     /// The member of the capabilities that declares it, and the member of that one, if any.
-    fn path(&self) -> (&'static str, Option<&str>) {
+    pub fn path(&self) -> (&'static str, Option<&str>) {
         match self {
             Self::FormElicitation => ("elicitation", Some("form")),
             Self::UrlElicitation => ("elicitation", Some("url")),

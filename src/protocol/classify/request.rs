@@ -118,29 +118,26 @@ impl<H: Headers + ?Sized> Arrival<'_, H> {
     }
 }
 
-/// A member of `params`; the common ones were kept by the first pass.
+/// A member of `params`; those of a tool call were kept by the first pass.
 fn member<'a>(fields: &Fields<'a>, key: &str) -> Option<Raw<'a>> {
     match key {
         "name" => fields.name,
-        "uri" => fields.uri,
-        "taskId" => fields.task_id,
         "arguments" => fields.arguments,
         _ => fields.params?.get(key),
     }
 }
 
 fn check_member(wanted: Member, fields: &Fields<'_>, found: &mut Findings) {
-    let (key, fits) = match wanted {
-        Member::Name(key) | Member::String(key) => {
-            (key, member(fields, key).is_some_and(Raw::is_string))
-        }
-        Member::Object(key) => (key, member(fields, key).is_some_and(Raw::is_object)),
-        Member::OptionalString(key) => (key, member(fields, key).is_none_or(Raw::is_string)),
-        Member::OptionalObject(key) => (key, member(fields, key).is_none_or(Raw::is_object)),
+    let value = member(fields, wanted.key());
+    let (fits, rule) = match wanted {
+        Member::Name(_) => (value.is_some_and(Raw::is_string), Rule::ParamsName),
+        Member::String(_) => (value.is_some_and(Raw::is_string), Rule::ParamsMember),
+        Member::Object(_) => (value.is_some_and(Raw::is_object), Rule::ParamsMember),
+        Member::OptionalString(_) => (value.is_none_or(Raw::is_string), Rule::ParamsMember),
+        Member::OptionalObject(_) => (value.is_none_or(Raw::is_object), Rule::ParamsMember),
     };
     if !fits {
-        let is_name = matches!(wanted, Member::Name(_));
-        found.add_about(if is_name { Rule::ParamsName } else { Rule::ParamsMember }, key);
+        found.add_about(rule, wanted.key());
     }
 }
 

@@ -104,6 +104,8 @@ pub struct Faults(u64);
 const _: () = assert!(Rule::ALL.len() <= u64::BITS as usize);
 
 impl Faults {
+    pub const NONE: Self = Self(0);
+
     pub fn insert(&mut self, rule: Rule) {
         self.0 |= 1 << rule as u32;
     }
@@ -118,8 +120,12 @@ impl Faults {
 
     /// In order of precedence.
     pub fn iter(self) -> impl Iterator<Item = Rule> {
-        let candidates = if self.is_empty() { &[] } else { Rule::ALL };
-        candidates.iter().copied().filter(move |&rule| self.contains(rule))
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let rule = *Rule::ALL.get(rest.trailing_zeros() as usize)?;
+            rest &= rest - 1;
+            Some(rule)
+        })
     }
 
     /// The fault that the classifier answers, or `None` when it accepts the request.
@@ -139,6 +145,20 @@ impl Faults {
         clouding
             .min_by_key(|rule| rule.level())
             .or_else(|| self.iter().min_by_key(|rule| std::cmp::Reverse(rule.level())))
+    }
+}
+
+impl From<Rule> for Faults {
+    fn from(rule: Rule) -> Self {
+        Self::from_iter([rule])
+    }
+}
+
+impl std::ops::BitOr for Faults {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 }
 
