@@ -8,6 +8,8 @@ pub mod mutate;
 
 pub mod stats;
 
+pub mod scenario;
+
 pub mod result;
 
 pub mod system;

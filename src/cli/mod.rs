@@ -1,5 +1,6 @@
 //! The command line: arguments to a plan, and a result to an exit code.
 
+pub mod plan;
 mod serve;
 
 use std::{io::Write, process::ExitCode};

@@ -1,0 +1,105 @@
+//! The arguments that several commands share: TARGET, TOOL and LOAD.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, error::ErrorKind};
+use serde_json::Value;
+
+use crate::scenario::{Address, Flags, LoadSettings, Plan, Target, TargetSettings};
+
+#[derive(Clone, Debug, Args)]
+pub struct TargetArgs {
+    #[command(flatten)]
+    pub settings: TargetSettings,
+}
+
+impl TargetArgs {
+    pub fn target(&self) -> anyhow::Result<Target> {
+        Ok(Target::new(self.settings.clone(), None)?)
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct PlanArgs {
+    /// A TOML file that can say all that the flags can, and more; flags override it
+    pub scenario: Option<PathBuf>,
+    #[command(flatten)]
+    pub target: TargetArgs,
+    #[command(flatten)]
+    pub tools: ToolArgs,
+    #[command(flatten)]
+    pub load: LoadSettings,
+}
+
+impl PlanArgs {
+    pub fn plan(&self) -> anyhow::Result<Plan> {
+        self.plan_with(None)
+    }
+
+    /// For commands that bring their own address.
+    pub fn plan_at(&self, address: Address) -> anyhow::Result<Plan> {
+        self.plan_with(Some(address))
+    }
+
+    fn plan_with(&self, address: Option<Address>) -> anyhow::Result<Plan> {
+        let (target, load) = (self.target.settings.clone(), self.load.clone());
+        let flags = Flags { target, load, tools: self.tools.0.clone(), address };
+        Ok(Plan::new(self.scenario.as_deref(), flags)?)
+    }
+}
+
+/// Each `--tool`, with the `--args` that follows it. clap's derive cannot pair two flags.
+#[derive(Clone, Debug, Default)]
+pub struct ToolArgs(pub Vec<(String, Option<Value>)>);
+
+impl Args for ToolArgs {
+    fn augment_args(command: Command) -> Command {
+        let flag = |name| Arg::new(name).long(name).action(ArgAction::Append).help_heading("Tools");
+        command
+            .arg(flag("tool").value_name("NAME").help("A tool to call; repeat it for several"))
+            .arg(flag("args").value_name("JSON").requires("tool").help(
+                "That tool's arguments, which may hold placeholders such as \"{{uuid}}\" \
+                 [default: generated from its inputSchema]",
+            ))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for ToolArgs {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |name| {
+            let values = matches.get_many::<String>(name).into_iter().flatten();
+            matches.indices_of(name).into_iter().flatten().zip(values)
+        };
+        let refuse = |message: String| clap::Error::raw(ErrorKind::ValueValidation, message);
+        let mut tools: Vec<_> = given("tool").map(|(_, name)| (name.clone(), None)).collect();
+        for (position, text) in given("args") {
+            let before = given("tool").filter(|(tool, _)| *tool < position).count();
+            let (name, arguments) = &mut tools[before.saturating_sub(1)];
+            let value = match serde_json::from_str(text) {
+                Ok(object @ Value::Object(_)) => object,
+                // One placeholder may stand for all the arguments.
+                _ if text.starts_with("{{") => Value::from(text.as_str()),
+                Ok(_) => return Err(refuse(format!("--args for {name:?} must be a JSON object"))),
+                Err(error) => {
+                    return Err(refuse(format!(
+                        "--args for {name:?} is not valid JSON: {error}; keys, strings and \
+                         placeholders need double quotes, as in '{{\"n\": \"{{{{seq}}}}\"}}'"
+                    )));
+                }
+            };
+            if arguments.replace(value).is_some() {
+                return Err(refuse(format!("--args is given twice for the tool {name:?}")));
+            }
+        }
+        Ok(Self(tools))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}

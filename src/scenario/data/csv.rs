@@ -1,0 +1,130 @@
+//! A column of a CSV file, as a spreadsheet or a person writes one.
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+
+use super::Column;
+use crate::scenario::{
+    Error,
+    error::{Result, refuse, suggest},
+};
+
+const DELIMITERS: [u8; 4] = *b"|\t;,";
+/// How far down a title and notes may push the header.
+const MAX_ROWS_ABOVE_HEADER: usize = 50;
+
+pub struct Layout {
+    delimiters: Vec<u8>,
+    header: Option<Header>,
+}
+
+struct Header {
+    delimiter: u8,
+    row: usize,
+    names: Vec<String>,
+}
+
+impl Layout {
+    pub fn new(delimiter: Option<char>) -> Result<Self> {
+        let delimiters = match delimiter {
+            None => DELIMITERS.into(),
+            Some(delimiter) if delimiter.is_ascii() => vec![delimiter as u8],
+            Some(_) => refuse!("the delimiter must be an ASCII character"),
+        };
+        Ok(Self { delimiters, header: None })
+    }
+
+    pub fn read(&mut self, text: &str, column: &mut Column) -> Result<()> {
+        let (file, name) = (column.file.clone(), column.name.clone());
+        let wanted = normalized(&name);
+        let header = match self.header.take().or_else(|| self.find_header(text, &wanted)) {
+            Some(header) => self.header.insert(header),
+            None => refuse!("{file} is empty"),
+        };
+        let mut places = (0..header.names.len()).filter(|&i| header.names[i] == wanted);
+        let place = match (places.next().filter(|_| !wanted.is_empty()), places.next()) {
+            (Some(place), None) => place,
+            (Some(_), Some(_)) => refuse!("{file} has two columns named {name:?}"),
+            (None, _) => {
+                let names = header.names.iter().filter(|name| !name.is_empty());
+                refuse!("no header of {file} names a column {name:?}; {}", suggest(&name, names))
+            }
+        };
+        header.read_below(text, place, column)
+    }
+
+    /// The first row that names the wanted column, under the delimiter that splits it most.
+    /// Failing that, the row that looks most like a header, for the message.
+    fn find_header(&self, text: &str, wanted: &str) -> Option<Header> {
+        let rows = self.delimiters.iter().flat_map(|&delimiter| {
+            let records = reader(text, delimiter).into_records().map_while(Result::ok);
+            records.take(MAX_ROWS_ABOVE_HEADER).enumerate().map(move |(row, record)| Header {
+                delimiter,
+                row,
+                names: record.iter().map(normalized).collect(),
+            })
+        });
+        rows.max_by_key(|header| {
+            let named = header.names.iter().any(|name| name == wanted);
+            let filled = header.names.iter().filter(|name| !name.is_empty()).count();
+            // A title is one cell, and may be the name of a column.
+            (named, filled > 1, std::cmp::Reverse(header.row), filled)
+        })
+    }
+}
+
+impl Header {
+    fn read_below(&self, text: &str, place: usize, column: &mut Column) -> Result<()> {
+        let file = column.file.clone();
+        let width = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let (mut reader, mut record) = (reader(text, self.delimiter), StringRecord::new());
+        let (mut line, mut counted) = (1, 0);
+        for row in 0.. {
+            let before = reader.position().byte() as usize;
+            if !reader.read_record(&mut record).map_err(|e| Error::new(format!("{file}: {e}")))? {
+                break;
+            }
+            let written = text[before..reader.position().byte() as usize].trim_start();
+            let start = reader.position().byte() as usize - written.len();
+            line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..start]).count();
+            counted = start;
+
+            let is_blank = |cell: &str| cell.trim().is_empty();
+            if row <= self.row || record.iter().all(is_blank) || self.is_repeated_in(&record) {
+                continue;
+            }
+            if written.trim_end().contains('\n') && written.matches('"').count() % 2 == 1 {
+                refuse!("{file}:{line}: a quote opens here and is not closed");
+            }
+            if record.len() < width || !record.iter().skip(self.names.len()).all(is_blank) {
+                refuse!(
+                    "{file}:{line}: the header has {width} cells, and this row has {}; remove it \
+                     if it is a note, and put quotes around a cell that holds {:?}",
+                    record.len(),
+                    char::from(self.delimiter)
+                );
+            }
+            match record[place].trim() {
+                cell if cell.contains('\r') => column.push(&cell.replace("\r\n", "\n"), line),
+                cell => column.push(cell, line),
+            }
+        }
+        Ok(())
+    }
+
+    /// Joined files and printed reports repeat their header.
+    fn is_repeated_in(&self, record: &StringRecord) -> bool {
+        let same = |(cell, name): (&str, &String)| {
+            cell.trim_start_matches('\u{feff}').trim().eq_ignore_ascii_case(name)
+        };
+        self.names.len() > 1 && record.iter().zip(&self.names).all(same)
+    }
+}
+
+fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+fn normalized(name: &str) -> String {
+    name.trim().to_lowercase()
+}

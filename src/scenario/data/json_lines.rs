@@ -1,0 +1,37 @@
+//! A column of a JSON Lines file: one member of each line's object, or the whole line.
+
+use serde_json::{Map, Value, value::RawValue};
+
+use super::Column;
+use crate::scenario::{
+    error::{Result, refuse, suggest},
+    pointer,
+};
+
+pub fn read(text: &str, column: &mut Column) -> Result<()> {
+    let (file, name) = (column.file.clone(), column.name.clone());
+    let path: Vec<&str> = name.split_terminator('.').collect();
+    let mut rows = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+    let (mut line, mut counted) = (1, 0);
+    while let Some(row) = rows.next() {
+        let row = match row {
+            Ok(row) => row.get(),
+            Err(error) => refuse!("{file}:{}: each line must be JSON: {error}", error.line()),
+        };
+        let start = rows.byte_offset() - row.len();
+        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..start]).count();
+        counted = start;
+
+        // A member's own name may hold a dot.
+        let Some(cell) = pointer::find(row, &path).or_else(|| pointer::find(row, &[&name])) else {
+            let Ok(members) = serde_json::from_str::<Map<String, Value>>(row) else {
+                refuse!(
+                    "{file}:{line}: expected one object on each line, with no list around them"
+                );
+            };
+            refuse!("{file}:{line}: this row has no {name:?}; {}", suggest(&name, members.keys()));
+        };
+        column.push(&cell, line);
+    }
+    Ok(())
+}

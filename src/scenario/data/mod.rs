@@ -1,0 +1,124 @@
+//! Data files. Only the columns that templates use are kept, each as one string.
+
+mod csv;
+mod json_lines;
+
+use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
+
+use sha2::{Digest, Sha256};
+
+use super::{
+    error::{Result, refuse},
+    source::read_text,
+    template::Salt,
+};
+
+/// This also keeps every offset within 32 bits.
+const MAX_FILE_MIB: u64 = 1024;
+
+pub struct DataFile {
+    /// Set when flows take their rows at random.
+    pub random: Option<Salt>,
+    path: PathBuf,
+    text: String,
+    format: Format,
+    columns: BTreeMap<String, Arc<Column>>,
+}
+
+enum Format {
+    Csv(csv::Layout),
+    JsonLines,
+}
+
+impl DataFile {
+    pub fn read(path: PathBuf, delimiter: Option<char>, random: Option<Salt>) -> Result<Self> {
+        let text = read_text(&path, MAX_FILE_MIB)?;
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let format = match extension.to_str() {
+            Some("jsonl" | "ndjson" | "json") => Format::JsonLines,
+            _ => Format::Csv(csv::Layout::new(delimiter)?),
+        };
+        Ok(Self { random, path, text, format, columns: BTreeMap::new() })
+    }
+
+    pub fn column(&mut self, name: &str) -> Result<Arc<Column>> {
+        if let Some(column) = self.columns.get(name) {
+            return Ok(column.clone());
+        }
+        let mut column = Column {
+            is_json: matches!(self.format, Format::JsonLines),
+            file: self.path.display().to_string(),
+            name: name.into(),
+            text: String::new(),
+            ends: vec![0],
+            lines: Vec::new(),
+        };
+        match &mut self.format {
+            Format::Csv(layout) => layout.read(&self.text, &mut column)?,
+            Format::JsonLines => json_lines::read(&self.text, &mut column)?,
+        }
+        if column.rows() == 0 {
+            refuse!("{} has no rows of data", column.file);
+        }
+        column.text.shrink_to_fit();
+        Ok(self.columns.entry(name.into()).or_insert(Arc::new(column)).clone())
+    }
+
+    /// Stands for the values in use, however the file spells them.
+    pub fn digest(&self) -> String {
+        let mut hash = Sha256::new();
+        for column in self.columns.values() {
+            hash.update(&column.text);
+            hash.update(column.ends.iter().flat_map(|end| end.to_le_bytes()).collect::<Vec<_>>());
+        }
+        hash.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
+pub struct Column {
+    /// Whether cells are JSON, and not plain text.
+    pub is_json: bool,
+    file: String,
+    name: String,
+    text: String,
+    /// Zero, then where each cell ends in `text`.
+    ends: Vec<u32>,
+    /// The line of the file that each cell is from.
+    lines: Vec<u32>,
+}
+
+impl Column {
+    pub fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn cell(&self, row: usize) -> &str {
+        &self.text[self.ends[row] as usize..self.ends[row + 1] as usize]
+    }
+
+    /// Names the first cell whose text is not what is `wanted`.
+    pub fn check(&self, wanted: &str, mut fits: impl FnMut(&str) -> bool) -> Result<()> {
+        for (row, line) in self.lines.iter().enumerate() {
+            let cell = self.cell(row);
+            let text = if self.is_json { super::pointer::unquote(cell) } else { cell.into() };
+            if !fits(&text) {
+                let (file, name) = (&self.file, &self.name);
+                let text: String = text.chars().take(60).collect();
+                refuse!("{file}:{line}: {text:?} in the column {name:?} must be {wanted}");
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, cell: &str, line: usize) {
+        self.text.push_str(cell);
+        self.ends.push(self.text.len() as u32);
+        self.lines.push(line as u32);
+    }
+}
+
+impl fmt::Debug for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} rows of {:?} in {}", self.rows(), self.name, self.file)
+    }
+}

@@ -1,0 +1,30 @@
+//! From a scenario file and flags to a validated plan, and from the plan to each call's bytes.
+//!
+//! What the user wrote is checked into a [`Plan`], whose [`Workload`] is
+//! bound to a server's tools as a [`Script`].
+
+mod data;
+mod environment;
+mod error;
+mod json_schema;
+mod load;
+mod plan;
+mod pointer;
+mod script;
+mod secrets;
+mod source;
+mod syntax;
+mod target;
+mod template;
+mod workload;
+
+pub use error::Error;
+pub use json_schema::{Generator, generate};
+pub use load::{Load, Pace, Shard, Stage};
+pub use plan::{Flags, Plan};
+pub use script::{Answers, Listen, Script, Step};
+pub use secrets::Secrets;
+pub use syntax::{Fault, FaultAction, LoadSettings, Routing, TargetSettings, schema};
+pub use target::{Address, Http2, OAuth, Program, SessionPolicy, Target, Tls};
+pub use template::Vars;
+pub use workload::Workload;

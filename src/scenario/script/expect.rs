@@ -1,0 +1,174 @@
+//! What a reply must be like for its call to count as ok.
+
+use std::sync::Arc;
+
+use jsonschema::Validator;
+use regex::Regex;
+use serde_json::Value;
+
+use super::{
+    capture,
+    reading::{self, with_rendered},
+};
+use crate::{
+    protocol::{ErrorClass, Failure, reply::Ending},
+    scenario::{
+        Vars,
+        error::{At, Result},
+        pointer,
+        syntax::{self, ExpectedError, Refusal},
+        template::{Form, Node, Scope, Template},
+    },
+};
+
+/// Expectations whose templates are `Node`s until they are bound, and `Template`s after.
+#[derive(Clone, Debug)]
+pub struct Expectations<T = Template> {
+    error: Option<ExpectedError>,
+    values: Vec<(Test, T)>,
+    regex: Option<Regex>,
+    output_schema: Option<Arc<Validator>>,
+}
+
+#[derive(Clone, Debug)]
+enum Test {
+    Equals,
+    Contains,
+    Json(String, Vec<String>),
+}
+
+impl Expectations<Node> {
+    pub fn new(written: &syntax::Expect, scope: &mut Scope) -> Result<Self> {
+        let mut values = Vec::new();
+        if let Some(text) = &written.text {
+            values.push((Test::Equals, scope.text(text).at("text")?));
+        }
+        for text in &written.contains {
+            values.push((Test::Contains, scope.text(text).at("contains")?));
+        }
+        for (text, value) in &written.json {
+            let path = pointer::parse(text).at(text).at("json")?;
+            values.push((Test::Json(text.clone(), path), scope.value(value).at(text).at("json")?));
+        }
+        Ok(Self {
+            error: written.error.filter(|error| !matches!(error, ExpectedError::Any(false))),
+            values,
+            regex: written.regex.as_deref().map(capture::compile).transpose().at("regex")?,
+            output_schema: None,
+        })
+    }
+
+    pub fn bind(&self, arguments: &Node, output_schema: Option<Validator>) -> Result<Expectations> {
+        let values = self.values.iter().map(|(test, node)| {
+            let form = if matches!(test, Test::Json(..)) { Form::Json } else { Form::Plain };
+            Ok((test.clone(), Template::new(&node.with_arguments(arguments)?, form)))
+        });
+        Ok(Expectations {
+            error: self.error,
+            values: values.collect::<Result<_>>()?,
+            regex: self.regex.clone(),
+            output_schema: output_schema.filter(|_| self.error.is_none()).map(Arc::new),
+        })
+    }
+}
+
+impl Expectations {
+    pub fn judge(&self, ending: &Ending<'_>, vars: &Vars) -> Result<(), Failure> {
+        match self.error {
+            None => ending.failure().map_or(Ok(()), Err)?,
+            Some(expected) => expected.judge(ending)?,
+        }
+        if let Some(schema) = &self.output_schema {
+            check_output(schema, ending)?;
+        }
+        let cell = std::cell::OnceCell::new();
+        let text = || &**cell.get_or_init(|| reading::text(ending));
+        for (test, template) in &self.values {
+            with_rendered(template, vars, |wanted| match test {
+                Test::Equals if text() == wanted => Ok(()),
+                Test::Contains if text().contains(wanted) => Ok(()),
+                Test::Equals => Err(differs("the text", wanted, text())),
+                Test::Contains => Err(differs("text that contains", wanted, text())),
+                Test::Json(pointer, path) => match reading::json(ending, path) {
+                    Some(found) if same_json(&found, wanted) => Ok(()),
+                    found => {
+                        let found = found.as_deref().unwrap_or("nothing");
+                        Err(differs(&format!("{pointer} to be"), wanted, found))
+                    }
+                },
+            })?;
+        }
+        match &self.regex {
+            Some(regex) if !regex.is_match(text()) => {
+                Err(differs("text that matches", regex.as_str(), text()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl ExpectedError {
+    fn judge(self, ending: &Ending<'_>) -> Result<(), Failure> {
+        let is_tool_error =
+            matches!(ending, Ending::Result(result) if result.is_error == Some(true));
+        let (met, wanted) = match (self, ending) {
+            (Self::Any(_), Ending::Result(_)) => (is_tool_error, "an error"),
+            (Self::Any(_), _) => return Ok(()),
+            (Self::Code(code), Ending::Error(error)) if error.code == code => return Ok(()),
+            (Self::Code(code), Ending::Status(status, _)) if code == i64::from(*status) => {
+                return Ok(());
+            }
+            (Self::Code(code), _) => (false, &*format!("the error {code}")),
+            (Self::Class(Refusal::ToolError), _) => (is_tool_error, "a tool error"),
+            (Self::Class(Refusal::RpcError), _) => {
+                (matches!(ending, Ending::Error(_)), "a JSON-RPC error")
+            }
+            (Self::Class(Refusal::HttpStatus), _) => {
+                (matches!(ending, Ending::Status(..)), "an HTTP error")
+            }
+        };
+        if met {
+            return Ok(());
+        }
+        Err(unmet(match ending.failure() {
+            Some(other) => format!("expected {wanted}, got {}: {other}", other.class),
+            None => format!("expected {wanted}, got a result: {}", reading::text(ending)),
+        }))
+    }
+}
+
+/// A tool that has an `outputSchema` must return structured content that conforms to it.
+fn check_output(schema: &Validator, ending: &Ending<'_>) -> Result<(), Failure> {
+    let Ending::Result(result) = ending else { return Ok(()) };
+    let Some(json) = pointer::find(result.json(), &["structuredContent"]) else {
+        return Err(Failure::protocol(
+            "the tool has an outputSchema, but no structuredContent came",
+        ));
+    };
+    let content: Value = serde_json::from_str(&json)
+        .map_err(|error| Failure::protocol(format!("unreadable structuredContent: {error}")))?;
+    if schema.is_valid(&content) {
+        return Ok(());
+    }
+    schema.validate(&content).map_err(|error| {
+        let place = error.instance_path();
+        Failure::protocol(format!("structuredContent{place} breaks the outputSchema: {error}"))
+    })
+}
+
+/// Equality that sees through spacing, escapes, member order and `1.0` for `1`.
+fn same_json(a: &str, b: &str) -> bool {
+    let parse = |json| serde_json::from_str::<Value>(json).ok();
+    a == b || parse(a).zip(parse(b)).is_some_and(|(a, b)| jsonschema::json::cmp::equal(&a, &b))
+}
+
+/// Both texts stay whole and unescaped, so that secrets in them can be found and redacted.
+#[cold]
+fn differs(what: &str, wanted: &str, found: &str) -> Failure {
+    unmet(format!("expected {what} `{wanted}`, got `{found}`"))
+}
+
+#[cold]
+pub fn unmet(detail: String) -> Failure {
+    Failure::new(ErrorClass::Expectation, detail)
+}

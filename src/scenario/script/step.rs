@@ -1,0 +1,164 @@
+//! One call of a flow: its request, and the judgement of its reply.
+
+use std::time::Duration;
+
+use jsonschema::Validator;
+
+use super::{capture::Capture, expect::Expectations, mirrored::MirroredHeaders, request::Request};
+use crate::{
+    protocol::{Failure, Tool, mirror, reply::Ending},
+    scenario::{
+        Error, Vars,
+        error::{At, Result, refuse, suggest},
+        json_schema,
+        load::within,
+        syntax::{Call, Cancel},
+        template::{Node, Scope, Template},
+    },
+};
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub name: String,
+    pub method: String,
+    /// Whether to follow `nextCursor`.
+    pub paginate: bool,
+    /// Whether to send a `progressToken`.
+    pub progress: bool,
+    /// The pause before this step, when it is not the first.
+    pub think: Duration,
+    params: Template,
+    headers: MirroredHeaders,
+    cancel: Option<Cancel>,
+    expectations: Expectations,
+    captures: Vec<Capture>,
+}
+
+impl Step {
+    /// Appends the members of `params`, with no braces and no `_meta`, and any mirrored header lines.
+    pub fn render(&self, vars: &mut Vars, params: &mut Vec<u8>, headers: &mut Vec<u8>) {
+        self.params.render(vars, params);
+        self.headers.render(vars, headers);
+    }
+
+    /// When to cancel this call, if it is among the share that is cancelled.
+    pub fn cancel_after(&self, vars: &mut Vars) -> Option<Duration> {
+        self.cancel.filter(|cancel| vars.draw().f64() < cancel.share).map(|cancel| cancel.after.0)
+    }
+
+    /// Checks how the call ended, and makes its captures.
+    pub fn judge(&self, ending: &Ending<'_>, vars: &mut Vars) -> Result<(), Failure> {
+        self.expectations.judge(ending, vars)?;
+        self.captures.iter().try_for_each(|capture| capture.take(ending, vars))
+    }
+}
+
+/// A step that has been checked as far as it can be without the server's tools.
+#[derive(Clone, Debug)]
+pub struct UnboundStep {
+    pub name: String,
+    pub call: Call,
+    request: Request,
+    expectations: Expectations<Node>,
+    captures: Vec<Capture>,
+}
+
+impl UnboundStep {
+    /// `places` holds the name of every capture so far, and `scope` gains this step's.
+    pub fn new(call: &Call, scope: &mut Scope, places: &mut Vec<String>) -> Result<Self> {
+        let request = Request::new(call, scope)?;
+        scope.has_arguments = true;
+        let expectations = Expectations::new(&call.expect, scope).at("expect")?;
+        scope.has_arguments = false;
+        if let Some(cancel) = call.cancel {
+            within("share", cancel.share, 0.0, 1.0).at("cancel")?;
+        }
+        let mut captures = Vec::new();
+        for (name, written) in &call.capture {
+            scope.check_new_name(name).at("capture")?;
+            let place = places.iter().position(|other| other == name).unwrap_or_else(|| {
+                places.push(name.clone());
+                places.len() - 1
+            });
+            scope.captures.insert(name.clone(), place);
+            captures.push(Capture::new(name, place, written).at(name).at("capture")?);
+        }
+        let prompt = call.prompt.as_ref().filter(|_| call.complete.is_none());
+        let name = call.name.as_ref().or(call.tool.as_ref()).or(prompt).unwrap_or(&request.method);
+        if name.is_empty() || name.contains(char::is_control) {
+            refuse!("{name:?} cannot be the name of a call or a tool");
+        }
+        Ok(Self { name: name.clone(), call: call.clone(), request, expectations, captures })
+    }
+
+    pub fn bind(
+        &self,
+        tools: &[Tool],
+        mirror_headers: bool,
+        seed: u64,
+        unchecked: &mut Vec<String>,
+    ) -> Result<Step> {
+        let Self { call, request, .. } = self;
+        let tool = request.tool.as_deref().map(|name| find(name, tools)).transpose().at("tool")?;
+        let (members, arguments) = request.bind(tool, seed)?;
+        let mut params = Template::default();
+        params.push_members(&members);
+
+        let mut headers = MirroredHeaders::default();
+        if mirror_headers {
+            let mirrors = tool.map_or(Ok(Vec::new()), |tool| {
+                mirror::annotations(&tool.input_schema).map_err(|error| {
+                    Error::new(format!(
+                        "the tool {:?} cannot be called over HTTP: {error}",
+                        tool.name
+                    ))
+                })
+            });
+            headers = MirroredHeaders::new(&request.method, &Node::Object(members), &mirrors?);
+        }
+        let output_schema = self.output_schema(tool, unchecked).at("output_schema").at("expect")?;
+        Ok(Step {
+            name: self.name.clone(),
+            method: request.method.clone(),
+            paginate: call.paginate.unwrap_or(call.list.is_some()),
+            progress: call.progress,
+            think: call.think.unwrap_or_default().0,
+            params,
+            headers,
+            cancel: call.cancel,
+            expectations: self.expectations.bind(&arguments, output_schema).at("expect")?,
+            captures: self.captures.clone(),
+        })
+    }
+
+    fn output_schema(
+        &self,
+        tool: Option<&Tool>,
+        unchecked: &mut Vec<String>,
+    ) -> Result<Option<Validator>> {
+        let (schema, name) = (tool.and_then(|tool| tool.output_schema.as_ref()), &self.name);
+        match (self.call.expect.output_schema, schema) {
+            (Some(true), None) => refuse!("{name:?} has no outputSchema to check"),
+            (Some(false), _) | (None, None) => Ok(None),
+            (demanded, Some(schema)) => {
+                json_schema::compile(schema, false).map(Some).or_else(|why| {
+                    let sentence = format!("the outputSchema of {name:?} cannot be checked: {why}");
+                    unchecked.push(sentence.clone());
+                    demanded.map_or(Ok(None), |_| Err(Error::new(sentence)))
+                })
+            }
+        }
+    }
+}
+
+fn find<'a>(name: &str, tools: &'a [Tool]) -> Result<&'a Tool> {
+    let mut namesakes = tools.iter().filter(|tool| tool.name == name);
+    let Some(tool) = namesakes.next() else {
+        let hint = suggest(name, tools.iter().map(|tool| &tool.name));
+        refuse!("the server has no tool {name:?}; {hint}");
+    };
+    if namesakes.any(|other| other != tool) {
+        refuse!("the server lists different tools under the one name {name:?}");
+    }
+    Ok(tool)
+}

@@ -1,0 +1,177 @@
+//! The checked target: where the server is, and how to talk to it.
+
+mod address;
+mod headers;
+mod host_config;
+
+use std::{path::PathBuf, time::Duration};
+
+use url::Url;
+
+pub use self::address::{Address, Program};
+use super::{
+    Routing, Secrets, TargetSettings,
+    environment::{credential, expand},
+    error::{At, Result, refuse},
+    load::within,
+};
+use crate::protocol::Revision;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub address: Address,
+    /// `None` negotiates.
+    pub protocol: Option<Revision>,
+    pub timeout: Duration,
+    /// Valid as they stand, and with any `Authorization` that is not from OAuth.
+    pub headers: Vec<(String, String)>,
+    pub tls: Tls,
+    pub http2: Http2,
+    pub oauth: Option<OAuth>,
+    pub new_connection_per_call: bool,
+    pub routing: Routing,
+    /// Whether legacy sessions and task polls stay on their replica.
+    pub affinity: bool,
+    pub replica_header: Option<String>,
+    pub session: SessionPolicy,
+    pub secrets: Secrets,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tls {
+    pub ca: Option<PathBuf>,
+    /// A client certificate and its key.
+    pub identity: Option<(PathBuf, PathBuf)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Http2 {
+    #[default]
+    Off,
+    /// By ALPN over https, and by prior knowledge over http.
+    On,
+}
+
+#[derive(Clone, Debug)]
+pub struct OAuth {
+    pub client_id: String,
+    pub client_secret: String,
+    /// `None` is discovered.
+    pub token_url: Option<Url>,
+    pub scope: Option<String>,
+}
+
+/// How legacy sessions are used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SessionPolicy {
+    /// A new session starts after this many calls.
+    pub calls: Option<u64>,
+    /// Whether each session holds its GET stream open.
+    pub stream: bool,
+}
+
+impl Target {
+    /// An HTTP server, with the default settings.
+    pub fn url(url: &str) -> Result<Self> {
+        Self::new(TargetSettings { url: vec![url.into()], ..Default::default() }, None)
+    }
+
+    /// A stdio server, with the default settings.
+    pub fn command(words: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+        let command = words.into_iter().map(Into::into).collect();
+        Self::new(TargetSettings { command, ..Default::default() }, None)
+    }
+
+    /// `address`, when it is given, replaces that of the settings.
+    pub fn new(settings: TargetSettings, address: Option<Address>) -> Result<Self> {
+        Self::check(settings, address, Secrets::default())
+    }
+
+    /// Whether the server is a child process, or only on loopback addresses.
+    pub fn is_local(&self) -> bool {
+        match &self.address {
+            Address::Http(urls) => urls.iter().all(address::is_loopback),
+            Address::Stdio(_) => true,
+        }
+    }
+
+    pub(super) fn check(
+        mut settings: TargetSettings,
+        address: Option<Address>,
+        secrets: Secrets,
+    ) -> Result<Self> {
+        let mut address = match address {
+            Some(address) => address,
+            None => Address::named_in(&mut settings, &secrets)?,
+        };
+        let mut basic = None;
+        match &mut address {
+            Address::Http(urls) => basic = headers::take_credentials(urls, &secrets).at("url")?,
+            Address::Stdio(program) => program.configure(&settings, &secrets)?,
+        }
+        let timeout = settings.timeout.map_or(DEFAULT_TIMEOUT, |time| time.0);
+        if timeout.is_zero() {
+            refuse!(at "timeout", "the timeout must be above zero");
+        }
+        if let Some(name) = &settings.replica_header {
+            headers::check_name(name).at("replica_header")?;
+        }
+        let calls = settings.session_calls.map(|n| within("session_calls", n, 1, u32::MAX.into()));
+        Ok(Self {
+            protocol: settings.protocol.and_then(|protocol| protocol.0.0),
+            headers: headers::check(&settings, basic, &secrets)?,
+            tls: Tls::check(&settings)?,
+            http2: if settings.http2 { Http2::On } else { Http2::Off },
+            oauth: OAuth::check(&settings, &secrets)?,
+            new_connection_per_call: settings.new_connection_per_call,
+            routing: settings.routing.unwrap_or_default(),
+            affinity: !settings.no_affinity,
+            replica_header: settings.replica_header,
+            session: SessionPolicy {
+                calls: calls.transpose()?,
+                stream: !settings.no_session_stream,
+            },
+            address,
+            timeout,
+            secrets,
+        })
+    }
+}
+
+impl Tls {
+    fn check(settings: &TargetSettings) -> Result<Self> {
+        let TargetSettings { ca, cert, key, .. } = settings;
+        for (name, path) in [("ca", ca), ("cert", cert), ("key", key)] {
+            if let Some((path, Err(error))) = path.as_ref().map(|path| (path, path.metadata())) {
+                refuse!(at name, "cannot read {}: {error}", path.display());
+            }
+        }
+        if key.is_some() && cert.is_none() {
+            refuse!(at "key", "a key needs its certificate: add --cert");
+        }
+        let identity = cert.clone().map(|cert| (cert.clone(), key.clone().unwrap_or(cert)));
+        Ok(Self { ca: ca.clone(), identity })
+    }
+}
+
+impl OAuth {
+    fn check(settings: &TargetSettings, secrets: &Secrets) -> Result<Option<Self>> {
+        let (token_url, scope) = (&settings.oauth_token_url, &settings.oauth_scope);
+        match (&settings.oauth_client_id, &settings.oauth_secret_env) {
+            (Some(id), Some(variable)) => Ok(Some(Self {
+                client_id: expand(id, secrets).at("oauth_client_id")?,
+                client_secret: credential(variable, secrets).at("oauth_secret_env")?,
+                token_url: token_url
+                    .as_ref()
+                    .map(|url| address::parse_url(&expand(url, secrets)?))
+                    .transpose()
+                    .at("oauth_token_url")?,
+                scope: scope.clone(),
+            })),
+            (None, None) if token_url.is_none() && scope.is_none() => Ok(None),
+            _ => refuse!("OAuth needs both --oauth-client-id and --oauth-secret-env"),
+        }
+    }
+}

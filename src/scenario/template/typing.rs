@@ -1,0 +1,98 @@
+//! Giving a type to text, such as a CSV cell, which has none of its own.
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::{Kind, Node, Slot, render::keep_on_one_line};
+use crate::scenario::{
+    error::{At, Result, refuse},
+    json_schema::{kinds, resolve},
+};
+
+impl Kind {
+    /// Whether `text` is JSON of this kind, once it is tidied in place.
+    pub fn adopt(self, text: &mut [u8]) -> bool {
+        match self {
+            Self::Integer => {
+                serde_json::from_slice::<i128>(text.strip_suffix(b".0").unwrap_or(text)).is_ok()
+            }
+            Self::Number => serde_json::from_slice::<f64>(text).is_ok(),
+            // Spreadsheets write TRUE and FALSE.
+            Self::Boolean => ["true", "false"]
+                .into_iter()
+                .find(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+                .map(|word| text.copy_from_slice(word.as_bytes()))
+                .is_some(),
+            Self::Json => {
+                let valid = serde_json::from_slice::<IgnoredAny>(text).is_ok();
+                valid.then(|| keep_on_one_line(text)).is_some()
+            }
+        }
+    }
+
+    fn described(self) -> &'static str {
+        match self {
+            Self::Integer => "a whole number, with digits only and no leading zero",
+            Self::Number => "a number, with a point for decimals and no other marks",
+            Self::Boolean => "true or false",
+            Self::Json => "JSON",
+        }
+    }
+}
+
+impl Node {
+    /// This node's text as JSON of a kind. Text that is known now is checked now.
+    pub fn cast(self, kind: Kind) -> Result<Self> {
+        let mut buffer = Vec::new();
+        let mut fits = |text: &str| {
+            buffer.clear();
+            buffer.extend_from_slice(text.as_bytes());
+            kind.adopt(&mut buffer)
+        };
+        match &self {
+            Self::Slot(Slot::Cell(column, _)) => column.check(kind.described(), fits)?,
+            Self::Fixed(Value::String(text)) if !fits(text) => {
+                refuse!("this value is not {}", kind.described())
+            }
+            _ => {}
+        }
+        Ok(Self::Cast(kind, Box::new(self)))
+    }
+
+    /// Gives lone placeholders the types that `schema` asks for. Literals stay as they are written.
+    pub fn typed(self, schema: &Value, root: &Value) -> Result<Self> {
+        let schema = resolve(schema, root);
+        Ok(match self {
+            Self::Object(members) => Self::Object(
+                members
+                    .into_iter()
+                    .map(|(key, node)| {
+                        let node = node.typed(&schema["properties"][&key], root).at(&key)?;
+                        Ok((key, node))
+                    })
+                    .collect::<Result<_>>()?,
+            ),
+            Self::Array(items) => {
+                let items = items.into_iter().map(|item| item.typed(&schema["items"], root));
+                Self::Array(items.collect::<Result<_>>()?)
+            }
+            Self::Slot(_) | Self::OneOf(..) => {
+                let is_text = match &self {
+                    Self::Slot(Slot::Cell(column, _)) => !column.is_json,
+                    // A capture may be a number, or a regular expression's match of one.
+                    node => matches!(node, Self::Slot(Slot::Captured(_))),
+                };
+                let is_json = matches!(self, Self::Slot(Slot::Cell(..))) && !is_text;
+                match kinds(schema)[..] {
+                    ["string"] if !is_json => Self::Text(vec![self]),
+                    ["integer"] if is_text => self.cast(Kind::Integer)?,
+                    ["number"] if is_text => self.cast(Kind::Number)?,
+                    ["boolean"] if is_text => self.cast(Kind::Boolean)?,
+                    ["object" | "array"] if is_text => self.cast(Kind::Json)?,
+                    _ => self,
+                }
+            }
+            node => node,
+        })
+    }
+}
