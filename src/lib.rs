@@ -16,5 +16,7 @@ pub mod system;
 
 pub mod server;
 
+pub mod report;
+
 #[doc(hidden)]
 pub mod cli;

@@ -1,13 +1,19 @@
 //! The command line: arguments to a plan, and a result to an exit code.
 
+pub mod baseline;
+mod compare;
+mod merge;
+pub mod output;
 pub mod plan;
+mod report;
+mod schema;
 mod serve;
 
 use std::{io::Write, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::result::Status;
+use crate::{report::printable, result::Status};
 
 /// The exit code of a command that could not run.
 const COULD_NOT_RUN: u8 = 2;
@@ -22,8 +28,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Judge whether one result is a regression from another
+    Compare(compare::Args),
+    /// Join the shards of one test into one result
+    Merge(merge::Args),
+    /// Show a saved result, or write it as HTML, Markdown, JUnit, CSV or an interval log
+    Report(report::Args),
     /// Run the reference server
     Serve(serve::Args),
+    /// Print a JSON Schema
+    Schema { of: schema::Subject },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -32,7 +46,7 @@ pub fn main() -> ExitCode {
     match execute(Cli::parse().command) {
         Ok(status) => status.exit_code().into(),
         Err(error) => {
-            let _ = writeln!(std::io::stderr(), "error: {error:#}");
+            let _ = writeln!(std::io::stderr(), "error: {}", printable(&format!("{error:#}")));
             COULD_NOT_RUN.into()
         }
     }
@@ -40,6 +54,10 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> anyhow::Result<Status> {
     match command {
+        Command::Compare(args) => compare::execute(args),
+        Command::Merge(args) => merge::execute(args),
+        Command::Report(args) => report::execute(args),
+        Command::Schema { of } => schema::execute(of),
         Command::Serve(args) => serve::execute(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

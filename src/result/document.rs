@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::{Probe, Run};
+use super::{Probe, Run, compare::Comparison};
 
 /// The version of the saved format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -37,6 +37,11 @@ impl Document {
             body,
         }
     }
+
+    /// The JSON Schema of saved results.
+    pub fn schema() -> schemars::Schema {
+        schemars::schema_for!(Self)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +49,7 @@ impl Document {
 pub enum Body {
     Probe(Box<Probe>),
     Run(Box<Run>),
+    Compare(Box<Comparison>),
 }
 
 /// How a command ended. Of two, the greater is the one to report.
@@ -66,6 +72,12 @@ impl Status {
             Self::Inconclusive => 3,
             Self::Interrupted => 130,
         }
+    }
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
     }
 }
 

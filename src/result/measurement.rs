@@ -60,4 +60,9 @@ impl Measurement {
             series,
         }
     }
+
+    /// The part of the throughput that `calls` make up.
+    pub fn throughput_of(&self, calls: &CallStats) -> f64 {
+        self.throughput * (calls.totals.ok as f64 / self.totals.ok.max(1) as f64)
+    }
 }

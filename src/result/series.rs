@@ -19,13 +19,17 @@ pub struct Interval {
 }
 
 impl Interval {
+    pub fn end_s(&self) -> f64 {
+        self.start_s + self.length_s
+    }
+
     /// Takes in an interval that is simultaneous with this one, or follows it.
     pub fn absorb(&mut self, other: &Self) -> Result<(), UnreadableHistogram> {
         let mut latency = self.latency_us.unpack()?;
         latency.add(&other.latency_us.unpack()?);
         self.latency_us = latency.pack();
         self.totals.add(&other.totals);
-        self.length_s = self.length_s.max(other.start_s + other.length_s - self.start_s);
+        self.length_s = self.length_s.max(other.end_s() - self.start_s);
         Ok(())
     }
 }

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{protocol::ErrorClass, stats::Histogram};
+use crate::{
+    protocol::ErrorClass,
+    stats::{Histogram, Latency},
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
@@ -100,6 +103,12 @@ pub enum Event {
     SubscriptionNotifications,
 }
 
+impl std::fmt::Display for Event {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Tally {
     /// Adds a tally of the same scenario.
     pub fn add(&mut self, other: &Self) {
@@ -141,6 +150,22 @@ impl Tally {
 }
 
 impl CallStats {
+    pub fn timeouts(&self) -> u64 {
+        self.errors.get(&ErrorClass::Timeout).copied().unwrap_or(0)
+    }
+
+    /// With timed-out and dropped calls as infinitely slow.
+    pub fn latency(&self) -> Latency<'_> {
+        Latency { finished: &self.latency_us, unfinished: self.timeouts() + self.totals.dropped }
+    }
+
+    /// What is left of [`Self::latency`] without the generator's lag and the calls that it dropped.
+    pub fn target_latency(&self) -> Latency<'_> {
+        let less_lag = &self.latency_less_lag_us;
+        let finished = if less_lag.is_empty() { &self.latency_us } else { less_lag };
+        Latency { finished, unfinished: self.timeouts() }
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.totals.add(&other.totals);
         add_counts(&mut self.errors, &other.errors);
@@ -156,6 +181,17 @@ impl CallStats {
 }
 
 impl Totals {
+    /// Failed and dropped calls, as a share of those scheduled.
+    pub fn error_rate(&self) -> Option<f64> {
+        (self.scheduled > 0).then(|| (self.failed + self.dropped) as f64 / self.scheduled as f64)
+    }
+
+    /// The error rate of the calls that were sent.
+    pub fn target_error_rate(&self) -> Option<f64> {
+        let scheduled = self.scheduled.saturating_sub(self.dropped);
+        Self { scheduled, dropped: 0, ..*self }.error_rate()
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.scheduled += other.scheduled;
         self.ok += other.ok;

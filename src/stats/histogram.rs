@@ -1,13 +1,16 @@
 //! Durations in microseconds, to three significant digits, live and as saved.
 
-use std::{borrow::Cow, time::Duration};
+use std::{borrow::Cow, io::Read, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use flate2::read::ZlibDecoder;
 use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
 const SIGNIFICANT_DIGITS: u8 = 3;
+/// In bytes: more than nine for every bucket that three digits allow.
+const MAX_ENCODED: u64 = 1 << 20;
 
 /// A histogram that grows to fit, and takes no memory while empty. It is saved as a [`Packed`].
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -118,8 +121,9 @@ impl Packed {
         let mut unpacked = Histogram::default();
         if let Some(text) = &self.histogram {
             let bytes = BASE64_STANDARD.decode(text).map_err(|_| UnreadableHistogram)?;
+            let plain = inflate(&bytes).ok_or(UnreadableHistogram)?;
             let buckets = Deserializer::new()
-                .deserialize::<u64, _>(&mut &bytes[..])
+                .deserialize::<u64, _>(&mut &plain[..])
                 .map_err(|_| UnreadableHistogram)?;
             if !buckets.is_empty() {
                 unpacked.buckets_mut().add(buckets).map_err(|_| UnreadableHistogram)?;
@@ -127,6 +131,16 @@ impl Packed {
         }
         if unpacked.count() == self.summary.count { Ok(unpacked) } else { Err(UnreadableHistogram) }
     }
+}
+
+/// The deserializer would skip the checksum, and allocate whatever a damaged header asks for.
+fn inflate(compressed: &[u8]) -> Option<Vec<u8>> {
+    const HEADER: usize = 40;
+    let mut plain = Vec::new();
+    ZlibDecoder::new(compressed.get(8..)?).take(MAX_ENCODED).read_to_end(&mut plain).ok()?;
+    let field = |at: usize| plain.get(at..)?.first_chunk().copied().map(u32::from_be_bytes);
+    let (payload, digits) = (field(4)? as usize, field(12)?);
+    (HEADER + payload == plain.len() && digits == u32::from(SIGNIFICANT_DIGITS)).then_some(plain)
 }
 
 impl From<Histogram> for Packed {

@@ -5,6 +5,8 @@ use std::{borrow::Cow, fmt, str::FromStr};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
+use super::Unit;
+
 const DEFAULT: &str = "error_rate<1%";
 
 const TIME_UNITS: &[(&str, f64)] =
@@ -113,6 +115,15 @@ fn split_step(subject: &str) -> Result<(&str, Option<&str>), String> {
 }
 
 impl Metric {
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Quantile(_) | Self::Mean => Unit::Microseconds,
+            Self::ErrorRate => Unit::Share,
+            Self::Throughput => Unit::PerSecond,
+            Self::MemoryGrowth => Unit::Bytes,
+        }
+    }
+
     fn named(name: &str) -> Result<Self, String> {
         match name {
             "max" | "p100" => Ok(Self::Quantile(1.0)),

@@ -1,0 +1,39 @@
+//! `mcpvolley compare`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+
+use super::output::{OutputArgs, load};
+use crate::{
+    result::{
+        Body, Document, Status,
+        compare::{Comparison, Tolerance},
+    },
+    scenario::Secrets,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The result to compare against
+    base: PathBuf,
+    /// The result to judge
+    new: PathBuf,
+    #[command(flatten)]
+    tolerance: Tolerance,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn execute(args: Args) -> anyhow::Result<Status> {
+    let output = args.output.prepare("compare")?;
+    args.output.spare([&args.base, &args.new])?;
+    let (base, new) = (load(&args.base)?, load(&args.new)?);
+    let (comparison, warnings) =
+        Comparison::of_results(&base, &new, args.tolerance).with_context(|| {
+            format!("cannot compare {} with {}", args.base.display(), args.new.display())
+        })?;
+    let status = comparison.verdict.status();
+    let document = Document::new(Body::Compare(Box::new(comparison)), status, warnings);
+    output.finish(Document { machine: new.machine, ..document }, &Secrets::default())
+}

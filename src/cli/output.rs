@@ -1,0 +1,221 @@
+//! Where a command's result goes: its file, its reports and the terminal.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::{Path, PathBuf},
+    sync::OnceLock,
+    time::SystemTime,
+};
+
+use anyhow::{Context, anyhow, bail};
+
+use crate::{
+    report::{self, Format, printable},
+    result::{Document, Status, check_writable, is_stream, redacted, write_atomically, write_new},
+    scenario::Secrets,
+};
+
+const DEFAULT_DIRECTORY: &str = "results/runs";
+const MAX_WIDTH: usize = 110;
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Output")]
+pub struct OutputArgs {
+    /// Save the result here [default: a new file under results/runs/]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Print the result, and nothing else, on stdout
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub reports: ReportArgs,
+}
+
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Output")]
+pub struct ReportArgs {
+    /// Write a self-contained page with charts
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
+    /// Write Markdown for a pull request or a job summary
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write the figures as CSV
+    #[arg(long, value_name = "FILE")]
+    pub csv: Option<PathBuf>,
+    /// Write an HdrHistogram interval log
+    #[arg(long, value_name = "FILE")]
+    pub hlog: Option<PathBuf>,
+}
+
+/// Destinations that were writable before the command began.
+pub struct Output {
+    args: OutputArgs,
+    /// The name of a default file, without its extension.
+    stem: String,
+    /// `--out`, or the default file once it has been written.
+    path: OnceLock<PathBuf>,
+}
+
+impl OutputArgs {
+    /// Call this before measuring. It creates nothing.
+    pub fn prepare(&self, kind: &str) -> anyhow::Result<Output> {
+        match &self.out {
+            Some(path) if path == "-" => bail!("--out takes a file; --json prints the result"),
+            Some(path) => check_writable(path).with_context(|| cannot_write(path))?,
+            None => {
+                let mut nearest = Path::new(DEFAULT_DIRECTORY).ancestors();
+                let existing = nearest.find(|path| path.exists()).unwrap_or(Path::new("."));
+                check_writable(&existing.join(kind).with_extension("json")).with_context(|| {
+                    format!("cannot save under {DEFAULT_DIRECTORY}/ (name another file with --out)")
+                })?;
+            }
+        }
+        if self.json && self.reports.takes_stdout() {
+            bail!("--json needs stdout for itself, so a report cannot go to `-`");
+        }
+        self.reports.check(self.out.as_deref())?;
+        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        Ok(Output {
+            args: self.clone(),
+            stem: format!("{kind}-{}", now.replace(['-', ':'], "")),
+            path: self.out.clone().map(OnceLock::from).unwrap_or_default(),
+        })
+    }
+
+    /// Refuses to write over a file that the command reads.
+    pub fn spare<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<()> {
+        let reports = self.reports.requested().map(|(_, path)| path);
+        let outputs: Vec<_> = reports.chain(self.out.as_deref()).map(identity).collect();
+        match inputs.into_iter().find(|input| *input != "-" && outputs.contains(&identity(input))) {
+            Some(input) => bail!("{} is an input, so writing to it would lose it", input.display()),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Output {
+    /// Saves what there is so far, in case the command never reaches [`Self::finish`].
+    pub fn checkpoint(&self, document: &Document, secrets: &Secrets) -> anyhow::Result<()> {
+        // A pipe or a device cannot take back an earlier version.
+        if self.path.get().is_some_and(|path| is_stream(path)) {
+            return Ok(());
+        }
+        self.save(&redacted(document, secrets)?.to_json()).map(drop)
+    }
+
+    /// Saves the result, writes the reports and prints. One failing does not stop the others.
+    pub fn finish(self, document: Document, secrets: &Secrets) -> anyhow::Result<Status> {
+        let document = redacted(&document, secrets)?;
+        let json = document.to_json();
+        let saved = self.save(&json);
+        let printed = match (self.args.json, self.args.reports.takes_stdout()) {
+            (true, _) => print(&json),
+            (false, false) => print_summary(&document),
+            (false, true) => Ok(()),
+        };
+        let saved = saved.map(|path| announce("result", path)).map_err(|e| self.rescue(&json, e));
+        let reported = self.args.reports.write(&document);
+        saved.and(reported).and(printed).map(|()| document.status)
+    }
+
+    fn save(&self, json: &str) -> anyhow::Result<&Path> {
+        if let Some(path) = self.path.get() {
+            write_atomically(path, json.as_bytes()).with_context(|| cannot_write(path))?;
+            return Ok(path);
+        }
+        let directory = Path::new(DEFAULT_DIRECTORY);
+        let path = write_new(directory, &self.stem, json.as_bytes());
+        let path = path.with_context(|| cannot_write(directory))?;
+        Ok(self.path.get_or_init(|| path))
+    }
+
+    /// A measurement may have taken hours, so it goes wherever there is room.
+    fn rescue(&self, json: &str, error: anyhow::Error) -> anyhow::Error {
+        let stem = format!("mcpvolley-{}", self.stem);
+        match write_new(&std::env::temp_dir(), &stem, json.as_bytes()) {
+            Ok(path) => anyhow!("{error:#}; the result is in {} instead", path.display()),
+            Err(_) if self.args.json || print(json).is_ok() => {
+                anyhow!("{error:#}; the result was printed on stdout instead")
+            }
+            Err(_) => error,
+        }
+    }
+}
+
+impl ReportArgs {
+    pub fn takes_stdout(&self) -> bool {
+        self.requested().any(|(_, path)| path == "-")
+    }
+
+    /// Checks that every report can be written, and not over another or over the `result`.
+    pub fn check(&self, result: Option<&Path>) -> anyhow::Result<()> {
+        let mut taken = vec![result.and_then(identity)];
+        for (_, path) in self.requested().filter(|(_, path)| *path != "-") {
+            check_writable(path).with_context(|| cannot_write(path))?;
+            if taken.contains(&identity(path)) && !is_stream(path) {
+                bail!("{} is named twice, so one file would replace the other", path.display());
+            }
+            taken.push(identity(path));
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, document: &Document) -> anyhow::Result<()> {
+        let write = |(format, path): (Format, &Path)| {
+            let text = format.render(document);
+            if path == "-" {
+                return print(&text);
+            }
+            write_atomically(path, text.as_bytes()).with_context(|| cannot_write(path))?;
+            announce("report", path);
+            Ok(())
+        };
+        self.requested().map(write).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    fn requested(&self) -> impl Iterator<Item = (Format, &Path)> {
+        let paths = [&self.html, &self.markdown, &self.junit, &self.csv, &self.hlog];
+        Format::ALL
+            .into_iter()
+            .zip(paths)
+            .filter_map(|(format, path)| Some((format, path.as_deref()?)))
+    }
+}
+
+/// Reads the result that a command was given.
+pub fn load(path: &Path) -> anyhow::Result<Document> {
+    Document::load(path).with_context(|| format!("cannot use {}", path.display()))
+}
+
+pub fn print_summary(document: &Document) -> anyhow::Result<()> {
+    let width = io::stdout().is_terminal().then(|| textwrap::termwidth().min(MAX_WIDTH));
+    write_stdout(anstream::stdout(), &report::styled(document, width))
+}
+
+pub fn print(text: &str) -> anyhow::Result<()> {
+    write_stdout(io::stdout(), text)
+}
+
+fn write_stdout(mut stdout: impl Write, text: &str) -> anyhow::Result<()> {
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        // A reader that has seen enough, like `head`, is no failure.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
+    }
+}
+
+fn identity(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
+}
+
+fn announce(what: &str, path: &Path) {
+    let _ = writeln!(io::stderr(), "{what}: {}", printable(&path.to_string_lossy()));
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

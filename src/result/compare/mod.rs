@@ -1,0 +1,176 @@
+//! Whether a new run is slower than a base. The unit of evidence is the repetition, never the call.
+
+mod advice;
+mod change;
+mod figure;
+mod tolerance;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use change::{ALLOWANCE, Change, Scale};
+pub use tolerance::Tolerance;
+
+use super::{Body, Document, Run, Setup, Status, TargetInfo, Totals, Warning, workload};
+use crate::stats::Histogram;
+
+/// With fewer repetitions a side, their spread says too little about the noise.
+pub const MIN_REPETITIONS: usize = 5;
+/// The chance that any interval of a comparison wrongly lies on the worse side of zero.
+pub const FALSE_ALARM_RATE: f64 = 0.005;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Comparison {
+    pub verdict: Verdict,
+    pub method: Method,
+    pub tolerance: Tolerance,
+    pub setup: Setup,
+    pub base: Side,
+    pub new: Side,
+    pub changes: Vec<Change>,
+    /// What to run next, when the verdict is inconclusive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+}
+
+/// Of two, the greater is the one to report.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Unchanged,
+    Improved,
+    Inconclusive,
+    Regressed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// Welch intervals over independent repetitions.
+    Welch,
+    /// Student intervals over pairs of blocks that ran back to back.
+    Paired,
+    /// Too few repetitions for intervals: a fixed allowance for noise, and no stated error rate.
+    Allowance,
+}
+
+/// One of the two runs, pooled over its repetitions.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Side {
+    pub target: TargetInfo,
+    pub started: String,
+    pub repetitions: usize,
+    pub totals: Totals,
+    pub latency_us: Histogram,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Incomparable {
+    #[error("only results of `run` or `merge` can be compared")]
+    NotARun,
+    #[error("the workloads differ, base against new: {0}")]
+    Workload(String),
+}
+
+/// The run in a saved result, if one of this workload can be compared with it.
+pub fn base_for<'a>(
+    saved: &'a Document,
+    workload: &Map<String, Value>,
+) -> Result<&'a Run, Incomparable> {
+    let Body::Run(run) = &saved.body else { return Err(Incomparable::NotARun) };
+    match workload::difference(&run.setup.workload, workload) {
+        Some(difference) => Err(Incomparable::Workload(difference)),
+        None => Ok(run),
+    }
+}
+
+impl Comparison {
+    /// Compares runs that were measured apart.
+    pub fn independent(base: &Run, new: &Run, tolerance: Tolerance) -> Self {
+        Self::by(Method::Welch, base, new, tolerance)
+    }
+
+    /// Compares runs whose nth repetitions were measured back to back, so that drift cancels.
+    /// A last repetition without a partner is left out of the intervals.
+    pub fn paired(base: &Run, new: &Run, tolerance: Tolerance) -> Self {
+        Self::by(Method::Paired, base, new, tolerance)
+    }
+
+    /// Compares saved results of one workload, and names what else differs between them.
+    pub fn of_results(
+        base: &Document,
+        new: &Document,
+        tolerance: Tolerance,
+    ) -> Result<(Self, Vec<Warning>), Incomparable> {
+        let Body::Run(new_run) = &new.body else { return Err(Incomparable::NotARun) };
+        let base_run = base_for(base, &new_run.setup.workload)?;
+        let comparison = Self::independent(base_run, new_run, tolerance);
+        Ok((comparison, advice::doubts([(base, base_run), (new, new_run)])))
+    }
+
+    fn by(method: Method, base: &Run, new: &Run, tolerance: Tolerance) -> Self {
+        let fewest = base.each_repetition().len().min(new.each_repetition().len());
+        let method = if fewest < MIN_REPETITIONS { Method::Allowance } else { method };
+        let figures = figure::all(base, new, tolerance);
+        // Bonferroni: the figures that can raise an alarm share the risk.
+        let tests = figures.iter().filter(|figure| figure.can_raise_alarm()).count();
+        let risk = FALSE_ALARM_RATE / tests.max(1) as f64;
+        let changes: Vec<_> =
+            figures.iter().map(|figure| Change::of(figure, method, tolerance, risk)).collect();
+
+        let verdict = Verdict::of(&changes);
+        let mut comparison = Self {
+            verdict,
+            method,
+            tolerance,
+            setup: new.setup.clone(),
+            base: Side::of(base),
+            new: Side::of(new),
+            changes,
+            advice: None,
+        };
+        comparison.advice = (verdict == Verdict::Inconclusive).then(|| advice::next(&comparison));
+        comparison
+    }
+}
+
+impl Verdict {
+    pub fn status(self) -> Status {
+        match self {
+            Self::Unchanged | Self::Improved => Status::Passed,
+            Self::Inconclusive => Status::Inconclusive,
+            Self::Regressed => Status::Failed,
+        }
+    }
+
+    fn of(changes: &[Change]) -> Self {
+        let worst = changes.iter().filter_map(|change| change.verdict).max();
+        match worst {
+            Some(Self::Regressed) => Self::Regressed,
+            _ if !changes.iter().any(Change::is_judged_latency) => Self::Inconclusive,
+            Some(Self::Improved) if changes.iter().any(Change::is_more_errors) => Self::Unchanged,
+            worst => worst.unwrap_or(Self::Inconclusive),
+        }
+    }
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Side {
+    fn of(run: &Run) -> Self {
+        Self {
+            target: run.target.clone(),
+            started: run.measurement.started.clone(),
+            repetitions: run.each_repetition().len(),
+            totals: run.measurement.totals,
+            latency_us: run.measurement.latency_us.clone(),
+        }
+    }
+}

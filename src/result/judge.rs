@@ -1,0 +1,125 @@
+//! Thresholds held against a measurement.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{CallStats, Measurement, Status};
+use crate::stats::{Latency, Metric, Reading, Threshold, Unit};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Judgement {
+    pub threshold: Threshold,
+    pub status: Status,
+    /// Microseconds, a share from 0 to 1, calls per second or bytes. Null without data.
+    pub observed: Option<Reading>,
+    /// What a reader needs beside the figure, such as why it is inconclusive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl Judgement {
+    pub fn worst(judgements: &[Self]) -> Status {
+        judgements.iter().map(|judgement| judgement.status).max().unwrap_or(Status::Passed)
+    }
+}
+
+/// A threshold fails only if the target is to blame, and passes only on data.
+pub fn judge(measurement: &Measurement, thresholds: &[Threshold]) -> Vec<Judgement> {
+    shard(measurement, 1, thresholds)
+}
+
+/// Judges one of `shards` parts of a test, which is due only its part of the throughput.
+pub(super) fn shard(
+    measurement: &Measurement,
+    shards: u64,
+    thresholds: &[Threshold],
+) -> Vec<Judgement> {
+    let overall = measurement.tally.overall();
+    let judge = |threshold: &Threshold| {
+        let calls = match threshold.step() {
+            Some(step) => measurement.tally.calls.iter().find(|call| call.name == step),
+            None => Some(&overall),
+        };
+        let evidence = calls
+            .ok_or("there is no step of that name")
+            .and_then(|calls| Evidence::of(threshold.metric(), measurement, calls, shards));
+        let (status, observed, note) = match evidence {
+            Ok(evidence) => evidence.judge(threshold),
+            Err(missing) => (Status::Inconclusive, None, Some(missing.to_owned())),
+        };
+        Judgement { threshold: threshold.clone(), status, observed, note }
+    };
+    thresholds.iter().map(judge).collect()
+}
+
+struct Evidence {
+    observed: f64,
+    /// The figure without the generator's lag and dropped calls; `None` if that leaves nothing.
+    target_alone: Option<f64>,
+    note: Option<String>,
+}
+
+impl Evidence {
+    fn of(
+        metric: Metric,
+        measurement: &Measurement,
+        calls: &CallStats,
+        shards: u64,
+    ) -> Result<Self, &'static str> {
+        if calls.totals.scheduled == 0 {
+            return Err("no call was made");
+        }
+        match metric {
+            Metric::Quantile(quantile) => Self::latency(calls, |of| of.quantile(quantile)),
+            Metric::Mean => Self::latency(calls, |of| of.mean()),
+            Metric::ErrorRate => Ok(Self {
+                observed: calls.totals.error_rate().unwrap_or_default(),
+                target_alone: calls.totals.target_error_rate(),
+                note: None,
+            }),
+            Metric::Throughput => Ok(Self::throughput(measurement, calls, shards)),
+            Metric::MemoryGrowth => Err("the target's memory was not sampled"),
+        }
+    }
+
+    fn latency(
+        calls: &CallStats,
+        figure: impl Fn(Latency) -> Option<f64>,
+    ) -> Result<Self, &'static str> {
+        let latency = calls.latency();
+        let observed = figure(latency).ok_or("no call succeeded")?;
+        let note = (figure(Latency { unfinished: 0, ..latency }) != Some(observed)).then(|| {
+            let unfinished = Unit::count(latency.unfinished, "timed-out or dropped call");
+            format!("counts {unfinished} as infinitely slow")
+        });
+        Ok(Self { observed, target_alone: figure(calls.target_latency()), note })
+    }
+
+    fn throughput(measurement: &Measurement, calls: &CallStats, shards: u64) -> Self {
+        let (rate, window_s) = (measurement.throughput_of(calls), measurement.window_s);
+        // Lag can push out of the window only the calls planned that close to its end.
+        let lag_s = measurement.tally.lag_us.quantile(1.0).unwrap_or(0) as f64 / 1e6;
+        let late = (calls.totals.scheduled as f64 / window_s * lag_s)
+            .min(calls.totals.ok as f64 - rate * window_s);
+        let withheld = (calls.totals.dropped as f64 + late) / window_s;
+        Self {
+            observed: rate * shards as f64,
+            target_alone: (window_s > 0.0).then_some((rate + withheld) * shards as f64),
+            note: (shards > 1).then(|| format!("this shard's throughput, times {shards}")),
+        }
+    }
+
+    fn judge(self, threshold: &Threshold) -> (Status, Option<Reading>, Option<String>) {
+        let (status, note) = match self.target_alone {
+            _ if threshold.admits(self.observed) => (Status::Passed, self.note),
+            Some(alone) if !threshold.admits(alone) => (Status::Failed, self.note),
+            Some(alone) => {
+                let alone = threshold.metric().unit().show(alone);
+                let note = format!("{alone} without the generator's own lag and dropped calls");
+                (Status::Inconclusive, Some(note))
+            }
+            None => (Status::Inconclusive, Some("the generator dropped the calls".to_owned())),
+        };
+        (status, Some(Reading(self.observed)), note)
+    }
+}

@@ -1,0 +1,10 @@
+//! Everything after a measurement: thresholds, saved files, comparisons, merges and reports.
+
+mod compare;
+mod files;
+mod merge;
+mod reports;
+mod simulation;
+mod synthetic;
+mod thresholds;
+mod workspace;
