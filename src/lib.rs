@@ -14,6 +14,12 @@ pub mod result;
 
 pub mod system;
 
+pub mod transport;
+
+pub mod client;
+
+pub mod load;
+
 pub mod server;
 
 pub mod report;

@@ -5,7 +5,10 @@ mod compare;
 mod merge;
 pub mod output;
 pub mod plan;
+mod probe;
+mod progress;
 mod report;
+mod run;
 mod schema;
 mod serve;
 
@@ -28,6 +31,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show a server's era, versions, extensions and tools
+    Probe(Box<probe::Args>),
+    /// Run a load test
+    Run(Box<run::Args>),
     /// Judge whether one result is a regression from another
     Compare(compare::Args),
     /// Join the shards of one test into one result
@@ -54,6 +61,8 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> anyhow::Result<Status> {
     match command {
+        Command::Probe(args) => probe::execute(*args),
+        Command::Run(args) => run::execute(*args),
         Command::Compare(args) => compare::execute(args),
         Command::Merge(args) => merge::execute(args),
         Command::Report(args) => report::execute(args),

@@ -9,7 +9,6 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{
     protocol::Era,
@@ -62,9 +61,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
         server::serve_stdio(config).context("cannot serve on stdio")?;
         return Ok(Status::Passed);
     };
-    // The usual soft limit of 1,024 files would be the limit on connections.
-    let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
+    crate::system::resources::raise_file_limit();
     let server = server::spawn_http(Config { address, ..config })
         .with_context(|| format!("cannot listen on {address}"))?;
     // One write, so that a reader never sees half a line.

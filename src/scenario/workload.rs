@@ -42,6 +42,11 @@ impl Workload {
         self.capabilities.clone()
     }
 
+    /// The capabilities of a scenario that sets none.
+    pub fn default_capabilities() -> Value {
+        capabilities(&Scenario::default())
+    }
+
     /// Compiles the calls for a server with these tools. Modern HTTP needs `mirror_headers`.
     pub fn bind(&self, tools: &[Tool], mirror_headers: bool, seed: u64) -> Result<Script> {
         let mut unchecked = Vec::new();
@@ -57,11 +62,6 @@ impl Workload {
         });
         let (answers, listen) = (self.answers.clone(), self.listen.clone());
         Ok(Script { steps, answers, listen, unchecked, flows: flows.collect(), seed })
-    }
-
-    /// Whether any step calls a tool, so that `bind` needs the server's list of them.
-    pub fn calls_tools(&self) -> bool {
-        self.steps.iter().any(|(step, _)| step.call.tool.is_some())
     }
 
     pub fn step_names(&self) -> impl Iterator<Item = &str> {

@@ -2,4 +2,6 @@
 
 pub mod child;
 pub mod platform;
+pub mod resources;
+pub mod signals;
 pub mod timer;

@@ -1,0 +1,28 @@
+//! `mcpvolley probe`.
+
+use super::{output::OutputArgs, plan::TargetArgs};
+use crate::{
+    client,
+    result::{Body, Document, Status},
+    system::signals::interruption,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvolley probe --url http://127.0.0.1:8080/mcp
+  mcpvolley probe --json -- python server.py")]
+pub struct Args {
+    #[command(flatten)]
+    target: TargetArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn execute(args: Args) -> anyhow::Result<Status> {
+    let target = args.target.target()?;
+    let output = args.output.prepare("probe")?;
+    let probed = client::probe(&target, &interruption()?)?;
+    let document =
+        Document::new(Body::Probe(Box::new(probed.probe)), Status::Passed, probed.warnings);
+    output.finish(document, &target.secrets)
+}

@@ -1,0 +1,96 @@
+//! Answers to a server's questions: one script for modern rounds and legacy requests alike.
+
+use std::{
+    rc::{Rc, Weak},
+    time::{Duration, Instant},
+};
+
+use serde_json::{json, value::RawValue};
+use tokio::task::JoinSet;
+
+use super::{Context, Fault, Trace, session::Session};
+use crate::{
+    protocol::{Failure, code, reply::Message},
+    result::Event,
+    scenario::{Answers, Vars},
+    transport::{Questions, Request},
+};
+
+/// The most questions that one session thinks about at once.
+const MAX_OPEN_QUESTIONS: usize = 16_384;
+
+impl Context {
+    /// Appends the result for a question, and returns the think time.
+    #[inline]
+    pub(super) fn answer(
+        &self,
+        method: &str,
+        params: Option<&RawValue>,
+        vars: &mut Vars,
+        out: &mut Vec<u8>,
+    ) -> Result<Duration, Failure> {
+        match &*self.script.borrow() {
+            Some(script) => script.answers.answer(method, params, vars, out),
+            None => Answers::default().answer(method, params, vars, out),
+        }
+    }
+}
+
+impl Session {
+    /// Answers a legacy server's request, after its think time. `trace` is that of the call it belongs to, if known.
+    pub(super) async fn answer(
+        &self,
+        question: &[u8],
+        vars: &mut Vars,
+        trace: Option<&mut Trace>,
+    ) -> Result<(), Fault> {
+        let Message::Request { id, method, params } = Message::parse(question)? else {
+            return Ok(());
+        };
+        let mut reply = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#).into_bytes();
+        let answered = match &*method {
+            "ping" => {
+                reply.extend_from_slice(b"{}");
+                Ok(Duration::ZERO)
+            }
+            method => self.context.answer(method, params, vars, &mut reply),
+        };
+        reply.push(b'}');
+        match answered {
+            Ok(Duration::ZERO) => {}
+            Ok(think) => {
+                match trace {
+                    Some(trace) => trace.think(think),
+                    None => self.context.count(Event::UnattributedThinkTime),
+                }
+                self.context.timer.sleep_until(Instant::now() + think).await;
+            }
+            Err(failure) => {
+                let error = json!({"code": code::METHOD_NOT_FOUND, "message": failure.detail});
+                reply = format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#).into_bytes();
+            }
+        }
+        self.tell(&Request::post(&[self.headers()], &reply)).await
+    }
+}
+
+/// Answers the questions that reach a session outside any one call's stream.
+pub(super) async fn answer_all(session: Weak<Session>, mut questions: Questions) {
+    let (mut open, mut count) = (JoinSet::new(), 0);
+    while let (Some(question), Some(session)) = (questions.recv().await, session.upgrade()) {
+        while open.try_join_next().is_some() {}
+        if open.len() < MAX_OPEN_QUESTIONS {
+            open.spawn_local(answer_alone(session, question, count));
+            count += 1;
+        }
+    }
+}
+
+async fn answer_alone(session: Rc<Session>, question: Vec<u8>, number: u64) {
+    let mut vars = Vars::default();
+    if let Some(script) = &*session.context.script.borrow() {
+        script.begin(number, &mut vars);
+    }
+    // The call that waits for this answer reports the failure, as its own.
+    let _ = session.answer(&question, &mut vars, None).await;
+}

@@ -1,0 +1,75 @@
+//! Drives the protocol's state machines over a transport: negotiation, sessions, routing and rounds.
+
+mod answer;
+mod caller;
+mod context;
+mod deadline;
+mod exchange;
+mod listen;
+mod negotiate;
+mod probe;
+mod replica;
+mod routing;
+mod session;
+mod setup;
+mod survey;
+mod trace;
+
+use std::{cell::Cell, rc::Rc};
+
+pub use caller::{Caller, Progress};
+pub use context::{Context, Journal};
+pub use deadline::{Cut, Deadline};
+pub use probe::{Probed, probe};
+use replica::Replica;
+pub use replica::{Terms, Way};
+pub use survey::Survey;
+pub use trace::Trace;
+
+use crate::{
+    protocol::{ErrorClass, Failure},
+    transport,
+};
+
+/// One thread's connections and sessions, to every replica of a target.
+pub struct Client {
+    context: Rc<Context>,
+    replicas: Vec<Rc<Replica>>,
+    /// The replica that the next call starts on.
+    turn: Cell<usize>,
+    /// Whether the tasks extension is declared.
+    takes_tasks: bool,
+}
+
+/// Why a target cannot be used. The text may quote the server, and has had its secrets taken out.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Target(String),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// Why a request has no reply to judge.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Fault {
+    #[error(transparent)]
+    Transport(#[from] transport::Error),
+    #[error(transparent)]
+    Failed(#[from] Failure),
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Failed(failure) => failure,
+            Fault::Transport(transport::Error::Invalid(detail)) => Self::protocol(detail),
+            Fault::Transport(error) => Self::new(ErrorClass::Connection, error.to_string()),
+        }
+    }
+}
+
+/// A runtime for one thread, on which clients and transports live.
+pub fn runtime() -> std::io::Result<tokio::runtime::LocalRuntime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default())
+}

@@ -1,0 +1,206 @@
+//! Finds the era, revision and transport of one replica.
+
+use std::{pin::pin, rc::Rc, sync::Arc, time::Duration};
+
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{
+    Context, Error, Terms, Way,
+    session::{Said, Session},
+};
+use crate::{
+    protocol::{
+        Dialect, Revision,
+        negotiate::{Decision, Heard, after_discover},
+    },
+    transport::{self, Link},
+};
+
+const MAX_REDIRECTS: usize = 5;
+/// A process that is silent for this long is also sent `initialize`. One that is still starting answers neither.
+const NUDGE_AFTER: Duration = Duration::from_secs(2);
+/// Once the process has answered that, it has this long to answer `server/discover` too.
+const GRACE: Duration = Duration::from_secs(1);
+/// A process that has had its full patience once gets only this the second time.
+const SECOND_PATIENCE: Duration = Duration::from_secs(10);
+
+pub(super) struct Agreed {
+    pub terms: Terms,
+    pub session: Rc<Session>,
+    /// The result of `server/discover` or `initialize`.
+    pub hello: Value,
+}
+
+pub(super) struct Negotiation<'a> {
+    pub context: &'a Rc<Context>,
+    pub way: Way,
+    pub capabilities: Value,
+    pub patience: Duration,
+}
+
+impl Negotiation<'_> {
+    pub async fn run(mut self, pinned: Option<Revision>) -> Result<Agreed, Error> {
+        if let Some(revision) = pinned.filter(|revision| !revision.is_modern()) {
+            return self.legacy(revision, pinned).await;
+        }
+        let (mut is_retry, mut may_nudge) = (false, matches!(self.way, Way::Stdio(_)));
+        loop {
+            let dialect = Dialect::new(Revision::LATEST, self.capabilities.clone());
+            let mut nudged = false;
+            let discover =
+                async |session: &Session| discover(session, may_nudge.then_some(&mut nudged)).await;
+            let (session, Said { heard, .. }) = self.open(&dialect, discover).await?;
+            may_nudge = false;
+            let session = Rc::new(session);
+            let decision = after_discover(&heard, is_retry);
+            if decision == Decision::Modern && !nudged {
+                let hello = if let Heard::Result(result) = heard { result } else { Value::Null };
+                return Ok(Agreed { terms: Terms { dialect, way: self.way }, session, hello });
+            }
+            // A process may lock its era on its first requests, so whatever comes next gets a fresh one.
+            session.end();
+            match decision {
+                Decision::Modern => {}
+                Decision::Retry(required) => {
+                    is_retry = true;
+                    merge(&mut self.capabilities, required);
+                }
+                Decision::Refuse(why) => return Err(self.refusal(&heard, why)),
+                Decision::Legacy { revision, doubt } => {
+                    return self.fall_back(&heard, revision, doubt, pinned).await;
+                }
+            }
+        }
+    }
+
+    async fn fall_back(
+        mut self,
+        heard: &Heard,
+        revision: Revision,
+        doubt: Option<&str>,
+        pinned: Option<Revision>,
+    ) -> Result<Agreed, Error> {
+        let context = self.context;
+        let discovered = format!("server/discover got {}", context.quote(heard));
+        if *heard == Heard::Silence && !matches!(self.way, Way::Stdio(_)) {
+            return Err(context.error(discovered));
+        }
+        if let Some(pinned) = pinned {
+            return Err(context.error(format!("the server does not speak {pinned}: {discovered}; --protocol auto also speaks to legacy servers")));
+        }
+        if *heard == Heard::Silence {
+            self.patience = self.patience.min(SECOND_PATIENCE);
+        }
+        let agreed = self.legacy(revision, None).await.map_err(|error| match heard {
+            Heard::Gone(_) => error,
+            _ => context
+                .error(format!("the target speaks neither era of MCP: {discovered}, and {error}")),
+        })?;
+        if let Some(doubt) = doubt {
+            let revision = agreed.terms.dialect.revision();
+            context.note(
+                "legacy_fallback",
+                format!("Speaking {revision}, because {doubt}. Pass --protocol to choose."),
+            );
+        }
+        Ok(agreed)
+    }
+
+    /// Opens with `initialize`, offering `revision`.
+    pub async fn legacy(
+        mut self,
+        revision: Revision,
+        pinned: Option<Revision>,
+    ) -> Result<Agreed, Error> {
+        let dialect = Dialect::new(revision, self.capabilities.clone());
+        let (mut session, mut said) = self.open(&dialect, Session::initialize).await?;
+        if let (Way::Http(endpoint), true) = (self.way.clone(), said.heard.suggests_sse()) {
+            self.way = Way::Sse(endpoint);
+            // If this is no HTTP+SSE server either, the first refusal is the one that tells the user why.
+            if let Ok(over_sse) = self.open(&dialect, Session::initialize).await {
+                (session, said) = over_sse;
+            }
+        }
+        let established = timeout(self.patience, session.establish(&said, pinned)).await;
+        let established = established.map_err(|_| {
+            self.context.error("notifications/initialized was not accepted in time")
+        })?;
+        let session = established.map_err(|fault| self.refusal(&said.heard, fault.to_string()))?;
+        let hello = if let Heard::Result(result) = said.heard { result } else { Value::Null };
+        Ok(Agreed {
+            terms: Terms { dialect: session.dialect.clone(), way: self.way },
+            session,
+            hello,
+        })
+    }
+
+    /// A new session and the answer to its first request, at the end of any redirects.
+    async fn open(
+        &mut self,
+        dialect: &Dialect,
+        mut first: impl AsyncFnMut(&Session) -> Result<Said, transport::Error>,
+    ) -> Result<(Session, Said), Error> {
+        let context = self.context;
+        for _ in 0..=MAX_REDIRECTS {
+            let opened = timeout(self.patience, self.way.open(context, None, dialect)).await;
+            let session = opened
+                .map_err(|_| context.error("no event stream opened in time"))?
+                .map_err(|error| context.error(error))?;
+            let said = timeout(self.patience, first(&session)).await;
+            let said = said
+                .unwrap_or(Ok(Said { heard: Heard::Silence, head: None }))
+                .map_err(|error| context.error(error))?;
+            let redirect =
+                said.head.as_ref().filter(|head| matches!(head.status, 301 | 302 | 307 | 308));
+            let (Some(location), Link::Http(http)) =
+                (redirect.and_then(|head| head.get("location")), &session.link)
+            else {
+                return Ok((session, said));
+            };
+            let elsewhere = || {
+                context.error(format!("the server redirects to another origin, {location}; name that URL if you trust it"))
+            };
+            self.way = Way::Http(Arc::new(http.endpoint().follow(location).ok_or_else(elsewhere)?));
+        }
+        Err(context.error(format!("the server redirects more than {MAX_REDIRECTS} times")))
+    }
+
+    fn refusal(&self, heard: &Heard, why: String) -> Error {
+        let wants_token =
+            matches!(heard, Heard::Status(401, _) | Heard::Error { status: Some(401), .. });
+        let remedy =
+            if wants_token { "; pass a token with --bearer-env, or a header with -H" } else { "" };
+        self.context.error(format!("{why}{remedy}"))
+    }
+}
+
+/// Tells a legacy process that ignores `server/discover` from a modern one that is slow to start.
+async fn discover(session: &Session, nudged: Option<&mut bool>) -> Result<Said, transport::Error> {
+    let params = json!({});
+    let mut discovery = pin!(session.ask("server/discover", &params));
+    let Some(nudged) = nudged else { return discovery.await };
+    let nudge = async {
+        tokio::time::sleep(NUDGE_AFTER).await;
+        *nudged = true;
+        let legacy = Dialect::new(Revision::LATEST_LEGACY, json!({}));
+        session.nudge(&legacy).await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        biased;
+        said = &mut discovery => said,
+        () = nudge => Ok(Said { heard: Heard::Silence, head: None }),
+    }
+}
+
+fn merge(declared: &mut Value, required: Value) {
+    if let (Some(declared), Value::Object(required)) = (declared.as_object_mut(), required) {
+        for (name, settings) in required {
+            match declared.get_mut(&name) {
+                Some(ours) => merge(ours, settings),
+                None => drop(declared.insert(name, settings)),
+            }
+        }
+    }
+}

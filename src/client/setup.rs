@@ -1,0 +1,170 @@
+//! A client's life around its calls: getting ready, giving account, and leaving.
+
+use std::{cell::Cell, rc::Rc, sync::Arc};
+
+use futures_util::{StreamExt, stream};
+
+use super::{
+    Client, Context, Error, Fault, Journal, Terms, Way, replica::Replica, survey::address,
+};
+use crate::{
+    protocol::meta,
+    result::{Event, Warning},
+    scenario::Script,
+    transport::{self, Link, Process},
+};
+
+/// How many connections or sessions are being opened at once before a run.
+const OPENING_AT_ONCE: usize = 64;
+/// More stderr than this from a process is worth a warning: writing it takes the server's time.
+const STDERR_FLOOD_BYTES: u64 = 1 << 20;
+
+impl Client {
+    /// The client of thread `index` of `threads`. It has every URL, and its share of the processes.
+    pub fn new(context: &Rc<Context>, terms: &[Terms], index: usize, threads: usize) -> Self {
+        let replicas = match &terms[0].way {
+            Way::Stdio(program) => {
+                let processes = (index..program.processes).step_by(threads);
+                processes
+                    .map(|number| {
+                        Replica::new(context, terms[0].clone(), &format!("process {}", number + 1))
+                    })
+                    .collect()
+            }
+            _ => terms
+                .iter()
+                .map(|terms| Replica::new(context, terms.clone(), &address(&terms.way)))
+                .collect(),
+        };
+        let takes_tasks =
+            terms[0].dialect.capabilities()["extensions"].get(meta::TASKS_EXTENSION).is_some();
+        Self { context: Rc::clone(context), replicas, turn: Cell::new(index), takes_tasks }
+    }
+
+    pub fn context(&self) -> &Rc<Context> {
+        &self.context
+    }
+
+    /// Answers the server's questions from `script` from now on.
+    pub fn follow(&self, script: Arc<Script>) {
+        self.context.script.replace(Some(script));
+    }
+
+    /// Opens what `callers` need, so that the clock does not time it. Over HTTP/2, streams spread over `http2_connections`.
+    pub async fn prepare(&self, callers: usize, http2_connections: usize) -> Result<(), Error> {
+        let each = callers.div_ceil(self.replicas.len()).max(1);
+        let prepared =
+            self.replicas.iter().map(|replica| prepare(replica, each, http2_connections));
+        let prepared =
+            tokio::time::timeout(self.context.patience(), futures_util::future::join_all(prepared))
+                .await;
+        let is_stdio = self.replicas[0].direct.is_none();
+        let Ok(prepared) = prepared else {
+            return if is_stdio {
+                Err(self.context.error("a process did not start in time"))
+            } else {
+                Ok(())
+            };
+        };
+        // Whatever an HTTP server refuses here, it refuses to the calls too, which count it.
+        let is_fatal = |fault: &Fault| {
+            is_stdio || matches!(fault, Fault::Transport(transport::Error::Exhausted(_)))
+        };
+        prepared
+            .into_iter()
+            .filter_map(Result::err)
+            .find(is_fatal)
+            .map_or(Ok(()), |fault| Err(self.context.error(fault)))
+    }
+
+    /// What has happened since this was last asked.
+    pub fn take_journal(&self) -> Journal {
+        let mut journal = self.context.journal.take();
+        let opened = self
+            .replicas
+            .iter()
+            .filter_map(|replica| replica.http())
+            .map(|http| http.take_opened())
+            .sum();
+        if opened > 0 {
+            journal.events.insert(Event::ConnectionsOpened, opened);
+        }
+        journal
+    }
+
+    pub fn pids(&self) -> Vec<u32> {
+        self.each_process(Process::pid)
+    }
+
+    /// Every doubt so far, with what the processes wrote that they should not have.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let context = &self.context;
+        for (litter, log) in
+            self.each_process(|process| (process.channel().litter(), process.log()))
+        {
+            if let Some(first) = &litter.first_noise {
+                let (count, first) = (litter.noise_lines, context.quote(first));
+                context.note("stdout_noise", format!("The server wrote {count} lines to stdout that are not MCP messages; logs belong on stderr. The first: {first}"));
+            }
+            if let Some(first) = &litter.first_stray {
+                let (count, first) = (litter.stray_replies, context.quote(first));
+                context.note("stray_messages", format!("The server sent {count} messages that answer no request in flight. The first: {first}"));
+            }
+            if let Some(first) = log.first_line.as_ref().filter(|_| log.bytes > STDERR_FLOOD_BYTES)
+            {
+                let (size, first) = (log.bytes >> 20, context.quote(first));
+                context.note("stderr_flood", format!("The server wrote {size} MiB to stderr, which takes its time; lower its log level. The first line: {first}"));
+            }
+        }
+        context.notes()
+    }
+
+    fn each_process<T>(&self, read: impl Fn(&Process) -> T) -> Vec<T> {
+        let sessions = self.replicas.iter().filter_map(|replica| replica.shared.borrow().clone());
+        sessions
+            .filter_map(|session| {
+                if let Link::Stdio(process) = &session.link { Some(read(process)) } else { None }
+            })
+            .collect()
+    }
+
+    /// Ends every session, and asks every process to leave.
+    pub async fn close(&self) {
+        self.context.finish_errands().await;
+        let sessions = self
+            .replicas
+            .iter()
+            .flat_map(|replica| replica.idle.take().into_iter().chain(replica.shared.take()));
+        // All are told before any is waited for.
+        let sessions: Vec<_> = sessions.collect();
+        sessions.iter().for_each(|session| Rc::clone(session).end());
+        self.context.finish_errands().await;
+    }
+}
+
+async fn prepare(replica: &Replica, callers: usize, http2_connections: usize) -> Result<(), Fault> {
+    if let Some(http) = replica.http() {
+        http.restart(http2_connections);
+    }
+    if replica.has_private_sessions() {
+        let missing = callers.saturating_sub(replica.idle.borrow().len());
+        let mut sessions =
+            stream::iter(0..missing).map(|_| replica.check_out()).buffer_unordered(OPENING_AT_ONCE);
+        while let Some(session) = sessions.next().await {
+            replica.check_in(session?);
+        }
+        // Let the sessions' GET streams take their connections first.
+        tokio::task::yield_now().await;
+    } else {
+        replica.check_out().await?;
+    }
+    let Some(http) = replica.http().filter(|http| http.endpoint().reuses_connections()) else {
+        return Ok(());
+    };
+    let slots: Vec<_> = stream::iter(0..callers)
+        .map(|_| http.reserve())
+        .buffer_unordered(OPENING_AT_ONCE)
+        .collect()
+        .await;
+    slots.into_iter().try_for_each(|slot| slot.map(|slot| http.release(slot))).map_err(Fault::from)
+}

@@ -1,0 +1,35 @@
+//! The load generator: a schedule, one worker loop, and the record of what happened.
+
+mod collector;
+mod diagnosis;
+mod gate;
+mod generator;
+mod observer;
+mod pacer;
+mod recorder;
+mod run;
+mod schedule;
+mod thread;
+mod worker;
+
+pub use collector::Collector;
+pub use generator::{Generator, Measured};
+pub use observer::Observer;
+pub use run::{document, run, setup};
+
+use crate::{client, scenario};
+
+/// Why a load test could not run.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Client(#[from] client::Error),
+    #[error(transparent)]
+    Scenario(#[from] scenario::Error),
+    #[error("cannot start a worker: {0}")]
+    Worker(#[from] std::io::Error),
+    #[error("--start-at passed {0} ago; give every shard time to start")]
+    StartPassed(humantime::Duration),
+    #[error("subscriptions/listen needs a modern server, and this one speaks {0}")]
+    LegacySubscriptions(crate::protocol::Revision),
+}

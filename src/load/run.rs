@@ -1,0 +1,60 @@
+//! A plan from start to result.
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Error, Generator, Measured, Observer, diagnosis};
+use crate::{
+    result::{Body, Document, Run, Setup, Status, TargetInfo},
+    scenario::{Load, Pace, Plan},
+};
+
+/// Runs every repetition of `plan`, and judges its thresholds. This blocks until the last call has ended.
+///
+/// Cancelling `stop` ends the run early, with what has been measured.
+pub fn run(plan: &Plan, stop: &CancellationToken) -> Result<Document, Error> {
+    Generator::connect(plan, stop)?.run_plan(plan, &mut ())
+}
+
+impl Generator {
+    /// Like [`run`], on a generator that is connected already.
+    pub fn run_plan(
+        &mut self,
+        plan: &Plan,
+        observer: &mut dyn Observer,
+    ) -> Result<Document, Error> {
+        let mut repetitions = vec![self.run(&plan.load, observer)?];
+        let later = Load { start_at: None, ..plan.load.clone() };
+        while repetitions.len() < plan.repeat as usize && !self.is_stopped() {
+            match self.run(&later, observer) {
+                Err(_) if self.is_stopped() => break,
+                measured => repetitions.push(measured?),
+            }
+        }
+        let was_cut_short = repetitions.len() < plan.repeat as usize;
+        let mut document = document(plan, self.survey().info.clone(), repetitions);
+        if was_cut_short {
+            document.status = Status::Interrupted;
+        }
+        Ok(document)
+    }
+}
+
+/// The result of these repetitions, of which there is at least one.
+pub fn document(plan: &Plan, target: TargetInfo, repetitions: Vec<Measured>) -> Document {
+    let was_interrupted = repetitions.iter().any(|measured| measured.was_interrupted);
+    let (measurements, warnings): (_, Vec<_>) =
+        repetitions.into_iter().map(|measured| (measured.measurement, measured.warnings)).unzip();
+    let run = Run::new(target, setup(plan), measurements, plan.load.shard, &plan.thresholds);
+    let status = if was_interrupted { Status::Interrupted } else { run.status() };
+    Document::new(Body::Run(Box::new(run)), status, diagnosis::first_of_each(warnings.concat()))
+}
+
+pub fn setup(plan: &Plan) -> Setup {
+    let open_loop = !matches!(plan.load.pace, Pace::Closed);
+    Setup {
+        name: plan.name.clone(),
+        open_loop,
+        load: plan.load.to_string(),
+        workload: plan.describe(),
+    }
+}

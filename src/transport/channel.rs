@@ -1,0 +1,228 @@
+//! One stream of messages that many requests share, sorted by id.
+
+use std::{
+    cell::RefCell,
+    collections::VecDeque,
+    future::poll_fn,
+    rc::Rc,
+    task::{Context, Poll, Waker},
+    time::Instant,
+};
+
+use rustc_hash::FxHashMap;
+use tokio::sync::{Notify, mpsc};
+
+use super::Error;
+use crate::protocol::route::{Route, split_batch};
+
+/// The most bytes of notifications and questions that wait for one request to read them.
+const MAX_QUEUED_BYTES: usize = 1 << 20;
+const MAX_WAITING_QUESTIONS: usize = 4096;
+
+/// The server's requests that cannot be tied to one request of ours.
+pub type Questions = mpsc::Receiver<Vec<u8>>;
+
+pub struct Channel {
+    state: RefCell<State>,
+    questions: mpsc::Sender<Vec<u8>>,
+    closing: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    mailboxes: FxHashMap<u64, Mailbox>,
+    spare_buffers: Vec<Vec<u8>>,
+    closed: Option<Error>,
+    takes_batches: bool,
+    litter: Litter,
+    /// Requests given up on, each of which may still be answered once.
+    abandoned: u64,
+}
+
+/// What arrived that was for nobody.
+#[derive(Clone, Debug, Default)]
+pub struct Litter {
+    pub noise_lines: u64,
+    pub first_noise: Option<String>,
+    pub stray_replies: u64,
+    pub first_stray: Option<String>,
+}
+
+#[derive(Default)]
+struct Mailbox {
+    reply: Option<(Instant, Vec<u8>)>,
+    earlier: Option<Box<Earlier>>,
+    waker: Option<Waker>,
+}
+
+#[derive(Default)]
+struct Earlier {
+    messages: VecDeque<(Instant, Vec<u8>)>,
+    bytes: usize,
+}
+
+impl Channel {
+    pub fn new() -> (Rc<Self>, Questions) {
+        let (questions, receiver) = mpsc::channel(MAX_WAITING_QUESTIONS);
+        (Rc::new(Self { state: RefCell::default(), questions, closing: Notify::new() }), receiver)
+    }
+
+    /// From now on an array is a batch of messages, as in 2025-03-26.
+    pub fn take_batches(&self) {
+        self.state.borrow_mut().takes_batches = true;
+    }
+
+    #[inline]
+    pub fn expect(self: &Rc<Self>, id: u64) -> Waiter {
+        self.state.borrow_mut().mailboxes.insert(id, Mailbox::default());
+        Waiter { channel: Rc::clone(self), id, message: Vec::new(), arrived: None, answered: false }
+    }
+
+    pub fn deliver(&self, message: &[u8], arrived: Instant) {
+        let state = &mut *self.state.borrow_mut();
+        match state.takes_batches.then(|| split_batch(message)).flatten() {
+            Some(batch) => {
+                batch.iter().for_each(|message| self.sort(state, message.get().as_bytes(), arrived))
+            }
+            None => self.sort(state, message, arrived),
+        }
+    }
+
+    #[inline]
+    fn sort(&self, state: &mut State, message: &[u8], arrived: Instant) {
+        let route = Route::of(message);
+        let mailbox = match route {
+            Route::Reply(id) | Route::About(id) => state.mailboxes.get_mut(&id),
+            // These name no request, so they can be tied to one only when it is alone.
+            Route::Question | Route::Refusal if state.mailboxes.len() == 1 => {
+                state.mailboxes.values_mut().next()
+            }
+            _ => None,
+        };
+        let Some(mailbox) = mailbox.filter(|mailbox| mailbox.reply.is_none()) else {
+            return self.discard(state, route, message);
+        };
+        if matches!(route, Route::Reply(_) | Route::Refusal) {
+            let mut buffer = state.spare_buffers.pop().unwrap_or_default();
+            message.clone_into(&mut buffer);
+            mailbox.reply = Some((arrived, buffer));
+        } else if let earlier = mailbox.earlier.get_or_insert_default()
+            && earlier.bytes < MAX_QUEUED_BYTES
+        {
+            earlier.bytes += message.len();
+            earlier.messages.push_back((arrived, message.to_vec()));
+        }
+        if let Some(waker) = mailbox.waker.take() {
+            waker.wake();
+        }
+    }
+
+    #[cold]
+    fn discard(&self, state: &mut State, route: Route, message: &[u8]) {
+        let litter = &mut state.litter;
+        let (count, first) = match route {
+            Route::About(_) | Route::Notice => return,
+            Route::Noise if message.trim_ascii().is_empty() => return,
+            Route::Noise => (&mut litter.noise_lines, &mut litter.first_noise),
+            Route::Question
+                if message.len() < MAX_QUEUED_BYTES
+                    && self.questions.try_send(message.to_vec()).is_ok() =>
+            {
+                return;
+            }
+            Route::Reply(_) if state.abandoned > 0 => return state.abandoned -= 1,
+            _ => (&mut litter.stray_replies, &mut litter.first_stray),
+        };
+        *count += 1;
+        first.get_or_insert_with(|| String::from_utf8_lossy(message.trim_ascii()).into_owned());
+    }
+
+    /// Fails every request that still waits, and every later one.
+    pub fn close(&self, why: Error) {
+        let mut state = self.state.borrow_mut();
+        state.closed.get_or_insert(why);
+        self.closing.notify_waiters();
+        state
+            .mailboxes
+            .values_mut()
+            .filter_map(|mailbox| mailbox.waker.take())
+            .for_each(Waker::wake);
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.state.borrow().closed.is_none()
+    }
+
+    /// Why the channel closed, once it has.
+    pub async fn closed(&self) -> Error {
+        loop {
+            if let Some(why) = self.state.borrow().closed.clone() {
+                return why;
+            }
+            self.closing.notified().await;
+        }
+    }
+
+    pub fn litter(&self) -> Litter {
+        self.state.borrow().litter.clone()
+    }
+}
+
+/// The messages for one request. Whatever comes for it after this is dropped is ignored.
+pub struct Waiter {
+    channel: Rc<Channel>,
+    id: u64,
+    message: Vec<u8>,
+    arrived: Option<Instant>,
+    answered: bool,
+}
+
+impl Waiter {
+    /// Moves to the next message. `false` follows the reply.
+    #[inline]
+    pub async fn advance(&mut self) -> Result<bool, Error> {
+        poll_fn(|context| self.poll_advance(context)).await
+    }
+
+    fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
+        let state = &mut *self.channel.state.borrow_mut();
+        let Some(mailbox) = state.mailboxes.get_mut(&self.id).filter(|_| !self.answered) else {
+            return Poll::Ready(Ok(false));
+        };
+        let earlier = mailbox.earlier.as_mut().and_then(|earlier| {
+            earlier.messages.pop_front().inspect(|(_, message)| earlier.bytes -= message.len())
+        });
+        self.answered = earlier.is_none() && mailbox.reply.is_some();
+        if let Some((arrived, message)) = earlier.or_else(|| mailbox.reply.take()) {
+            (self.arrived, self.message) = (Some(arrived), message);
+            return Poll::Ready(Ok(true));
+        }
+        if let Some(why) = &state.closed {
+            return Poll::Ready(Err(why.clone()));
+        }
+        mailbox.waker = Some(context.waker().clone());
+        Poll::Pending
+    }
+
+    pub fn message(&self) -> &[u8] {
+        &self.message
+    }
+
+    /// When the current message was read from the stream.
+    pub fn arrived(&self) -> Option<Instant> {
+        self.arrived
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        let mut state = self.channel.state.borrow_mut();
+        state.mailboxes.remove(&self.id);
+        if self.answered {
+            state.spare_buffers.push(std::mem::take(&mut self.message));
+        } else {
+            state.abandoned += 1;
+        }
+    }
+}

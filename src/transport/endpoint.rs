@@ -1,0 +1,248 @@
+//! Where HTTP requests go, resolved once, and the headers that they all carry.
+
+use std::{
+    io,
+    net::SocketAddr,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+use rustls::{ClientConfig, pki_types::ServerName};
+use tokio::net::TcpStream;
+use tokio_rustls::{TlsConnector, client::TlsStream};
+use tokio_util::either::Either;
+use url::{Host, Position, Url};
+
+use super::{Error, tls};
+use crate::scenario::{Http2, Target};
+
+pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    url: Url,
+    addresses: Vec<SocketAddr>,
+    /// The address that last accepted: `localhost` has two, and most servers listen on one.
+    preferred: Arc<AtomicUsize>,
+    tls: Option<(Arc<ClientConfig>, ServerName<'static>)>,
+    /// `Name: value` lines, starting with `Host`.
+    headers: String,
+    /// All of a POST's head that never changes.
+    post_head: Vec<u8>,
+    pub(super) http2: bool,
+    pub(super) reuses_connections: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("cannot resolve {host}: {why}")]
+    Resolve { host: String, why: String },
+    #[error("cannot use {}: {why}", path.display())]
+    Pem { path: PathBuf, why: String },
+    #[error("cannot set up TLS: {0}")]
+    Tls(#[from] rustls::Error),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Post,
+    Get,
+    Delete,
+}
+
+impl Verb {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Post => "POST",
+            Self::Get => "GET",
+            Self::Delete => "DELETE",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub verb: Verb,
+    /// A path and query in place of the endpoint's.
+    pub path: Option<&'a str>,
+    /// Runs of `Name: value\r\n` lines.
+    pub headers: &'a [&'a [u8]],
+    pub body: &'a [u8],
+}
+
+impl<'a> Request<'a> {
+    pub fn post(headers: &'a [&'a [u8]], body: &'a [u8]) -> Self {
+        Self { verb: Verb::Post, path: None, headers, body }
+    }
+
+    pub fn bare(verb: Verb, headers: &'a [&'a [u8]]) -> Self {
+        Self { verb, path: None, headers, body: &[] }
+    }
+}
+
+impl Endpoint {
+    /// `url` with the target's headers and TLS settings. This blocks while it resolves the host.
+    pub fn new(url: &Url, target: &Target) -> Result<Self, SetupError> {
+        let unresolved = |why: &dyn ToString| SetupError::Resolve {
+            host: url.host_str().unwrap_or_default().to_owned(),
+            why: why.to_string(),
+        };
+        let addresses = url.socket_addrs(|| None).map_err(|error| unresolved(&error))?;
+        let http2 = matches!(target.http2, Http2::On);
+        let tls = if url.scheme() == "https" {
+            let name = match url.host() {
+                Some(Host::Ipv6(address)) => ServerName::from(address),
+                _ => ServerName::try_from(url.host_str().unwrap_or_default().to_owned())
+                    .map_err(|error| unresolved(&error))?,
+            };
+            Some((tls::config(&target.tls, http2)?, name))
+        } else {
+            None
+        };
+        let reuses_connections = !target.new_connection_per_call;
+        let mut defaults = vec![
+            ("Host", &url[Position::BeforeHost..Position::AfterPort]),
+            ("User-Agent", concat!("mcpvolley/", env!("CARGO_PKG_VERSION"))),
+            ("Accept", "application/json, text/event-stream"),
+            ("Content-Type", "application/json"),
+        ];
+        if !reuses_connections && !http2 {
+            // The side that closes first keeps the port for a minute, and we have fewer.
+            defaults.push(("Connection", "close"));
+        }
+        defaults.retain(|(ours, _)| {
+            !target.headers.iter().any(|(theirs, _)| theirs.eq_ignore_ascii_case(ours))
+        });
+        let headers = defaults
+            .into_iter()
+            .chain(target.headers.iter().map(|(name, value)| (&**name, &**value)));
+        let headers = headers.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let (preferred, post_head) = Default::default();
+        Ok(Self {
+            url: url.clone(),
+            addresses,
+            preferred,
+            tls,
+            headers,
+            post_head,
+            http2,
+            reuses_connections,
+        }
+        .at(url.clone()))
+    }
+
+    /// Where `reference` leads from here, or `None` if that is another origin.
+    pub fn follow(&self, reference: &str) -> Option<Self> {
+        self.url
+            .join(reference)
+            .ok()
+            .filter(|url| url.origin() == self.url.origin())
+            .map(|url| self.clone().at(url))
+    }
+
+    fn at(mut self, url: Url) -> Self {
+        self.url = url;
+        let mut post_head = Vec::new();
+        self.write_fixed_head(Verb::Post, self.path(), &mut post_head);
+        Self { post_head, ..self }
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    pub fn is_http2(&self) -> bool {
+        self.http2
+    }
+
+    pub fn reuses_connections(&self) -> bool {
+        self.reuses_connections
+    }
+
+    /// The path and query.
+    pub fn path(&self) -> &str {
+        &self.url[Position::BeforePath..Position::AfterQuery]
+    }
+
+    /// The `Name: value\r\n` lines that every request carries.
+    pub fn headers(&self) -> &str {
+        &self.headers
+    }
+
+    /// Appends `request` in HTTP/1.1.
+    #[inline]
+    pub fn write(&self, request: &Request<'_>, out: &mut Vec<u8>) {
+        match (request.verb, request.path) {
+            (Verb::Post, None) => out.extend_from_slice(&self.post_head),
+            (verb, path) => self.write_fixed_head(verb, path.unwrap_or(self.path()), out),
+        }
+        request.headers.iter().for_each(|lines| out.extend_from_slice(lines));
+        if request.verb == Verb::Post {
+            out.extend_from_slice(b"Content-Length: ");
+            out.extend_from_slice(itoa::Buffer::new().format(request.body.len()).as_bytes());
+            out.extend_from_slice(b"\r\n");
+        }
+        out.extend_from_slice(b"\r\n");
+        out.extend_from_slice(request.body);
+    }
+
+    fn write_fixed_head(&self, verb: Verb, path: &str, out: &mut Vec<u8>) {
+        [verb.as_str(), " ", path, " HTTP/1.1\r\n", &self.headers]
+            .iter()
+            .for_each(|part| out.extend_from_slice(part.as_bytes()));
+    }
+
+    pub async fn connect(&self) -> Result<Stream, Error> {
+        let authority = &self.url[Position::BeforeHost..Position::AfterPort];
+        let tcp = self
+            .connect_tcp()
+            .await
+            .map_err(|error| Error::opening(format_args!("connect to {authority}"), &error))?;
+        let Some((config, name)) = &self.tls else { return Ok(Either::Left(tcp)) };
+        let tls = TlsConnector::from(Arc::clone(config)).connect(name.clone(), tcp).await.map_err(
+            |error| {
+                let unknown =
+                    rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer);
+                let is_unknown =
+                    error.get_ref().and_then(|inner| inner.downcast_ref()) == Some(&unknown);
+                let hint = if is_unknown { "; name its authority with --ca" } else { "" };
+                Error::Unreachable(format!(
+                    "the TLS handshake with {authority} failed: {error}{hint}"
+                ))
+            },
+        )?;
+        if self.http2 && tls.get_ref().1.alpn_protocol() != Some(b"h2") {
+            return Err(Error::Unreachable(format!("{authority} does not offer HTTP/2")));
+        }
+        Ok(Either::Right(Box::new(tls)))
+    }
+
+    async fn connect_tcp(&self) -> io::Result<TcpStream> {
+        let (first, mut first_error) = (self.preferred.load(Relaxed), None);
+        for index in (first..self.addresses.len()).chain(0..first) {
+            match TcpStream::connect(self.addresses[index]).await {
+                // With no listener, a loopback connection can be given its own port, and meet itself.
+                Ok(stream) if stream.local_addr()? == self.addresses[index] => {
+                    first_error.get_or_insert(io::ErrorKind::ConnectionRefused.into());
+                }
+                Ok(stream) => {
+                    self.preferred.store(index, Relaxed);
+                    return stream.set_nodelay(true).map(|()| stream);
+                }
+                // A machine without IPv6 says this of `::1`, and the next address tells more.
+                Err(error)
+                    if first_error.as_ref().is_some_and(|first: &io::Error| {
+                        first.kind() == io::ErrorKind::AddrNotAvailable
+                    }) =>
+                {
+                    first_error = Some(error);
+                }
+                Err(error) => drop(first_error.get_or_insert(error)),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| io::Error::other("the host has no address")))
+    }
+}

@@ -1,0 +1,173 @@
+//! Requests to one endpoint, in either version of HTTP.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{Endpoint, Error, Request, http1, http2, pool::Pool};
+use crate::wire::{Body, Head};
+
+/// How long the end of a stream is awaited after its last message, to keep the connection.
+const PATIENCE: Duration = Duration::from_millis(100);
+/// A server that leaves this many streams open in a row gets only a moment from then on.
+const LINGERING_STREAK: u32 = 3;
+const MOMENT: Duration = Duration::from_millis(1);
+/// How often a request that no server took is offered on another connection.
+pub(super) const MAX_ATTEMPTS: u32 = 4;
+
+pub struct Http {
+    endpoint: Arc<Endpoint>,
+    idle: RefCell<Pool>,
+    multiplexed: http2::Connections,
+    opened: Cell<u64>,
+    lingering: Cell<u32>,
+}
+
+/// A connection that is ready for a request.
+pub enum Slot {
+    One(Box<http1::Connection>),
+    Two(Rc<http2::Connection>),
+}
+
+/// A reply whose head has arrived. Dropping it before its end closes the stream, which cancels the request.
+pub enum Response {
+    One(Box<http1::Connection>),
+    Two(Box<http2::Stream>),
+}
+
+impl Http {
+    pub fn new(endpoint: Arc<Endpoint>) -> Rc<Self> {
+        let (idle, multiplexed, opened, lingering) = Default::default();
+        Rc::new(Self { endpoint, idle, multiplexed, opened, lingering })
+    }
+
+    pub fn endpoint(&self) -> &Arc<Endpoint> {
+        &self.endpoint
+    }
+
+    /// The number of connections opened since the last time that this was asked.
+    pub fn take_opened(&self) -> u64 {
+        self.opened.take()
+    }
+
+    /// Forgets idle connections, and spreads HTTP/2 streams over this many from now on.
+    pub fn restart(&self, http2_connections: usize) {
+        self.idle.take();
+        self.multiplexed.wanted.set(http2_connections);
+    }
+
+    /// An idle HTTP/1.1 connection: the common case, which needs no waiting.
+    #[inline]
+    pub fn reserve_idle(&self, now: Instant) -> Option<Slot> {
+        self.idle.borrow_mut().take(now).map(Slot::One)
+    }
+
+    pub async fn reserve(&self) -> Result<Slot, Error> {
+        if let Some(slot) = self.reserve_idle(Instant::now()) {
+            return Ok(slot);
+        }
+        let (slot, is_new) = if self.endpoint.http2 {
+            self.multiplexed
+                .reserve(&self.endpoint)
+                .await
+                .map(|(connection, is_new)| (Slot::Two(connection), is_new))?
+        } else {
+            (Slot::One(Box::pin(http1::Connection::open(&self.endpoint)).await?), true)
+        };
+        self.opened.update(|opened| opened + u64::from(is_new));
+        Ok(slot)
+    }
+
+    /// Gives back a slot that was not used.
+    pub fn release(&self, slot: Slot) {
+        if let (Slot::One(connection), true) = (slot, self.endpoint.reuses_connections) {
+            self.idle.borrow_mut().put(connection, Instant::now());
+        }
+    }
+
+    #[inline]
+    pub async fn send(&self, slot: Slot, request: &Request<'_>) -> Result<Response, Error> {
+        match slot {
+            Slot::One(mut connection) => {
+                self.endpoint.write(request, connection.request());
+                connection.send().await.map(|()| Response::One(connection))
+            }
+            Slot::Two(connection) => {
+                Box::pin(self.multiplexed.send(connection, &self.endpoint, request))
+                    .await
+                    .map(Response::Two)
+            }
+        }
+    }
+
+    /// Reserves and sends, for requests that are not measured.
+    pub async fn fetch(&self, request: &Request<'_>) -> Result<Response, Error> {
+        for _ in 1..MAX_ATTEMPTS {
+            match self.send(self.reserve().await?, request).await {
+                Err(Error::Unsent) => {}
+                outcome => return outcome,
+            }
+        }
+        Err(Error::Unsent)
+    }
+
+    /// Keeps the connection of a reply that has ended, and hands back one that has not, for [`Self::drain`].
+    #[inline]
+    pub fn recycle(&self, response: Response, now: Instant) -> Option<Response> {
+        if !response.body().has_ended() {
+            return Some(response);
+        }
+        if let Response::One(mut connection) = response
+            && self.endpoint.reuses_connections
+            && connection.is_reusable()
+        {
+            self.idle.borrow_mut().put(connection, now);
+        }
+        None
+    }
+
+    /// Waits a little for the end of a reply whose last message has been read, and keeps its connection.
+    pub async fn drain(&self, mut response: Response) {
+        let patience = if self.lingering.get() < LINGERING_STREAK { PATIENCE } else { MOMENT };
+        let to_the_end = async { while let Ok(true) = response.advance().await {} };
+        let in_time = tokio::time::timeout(patience, to_the_end).await.is_ok();
+        self.lingering.update(|streak| if in_time { 0 } else { streak.saturating_add(1) });
+        self.recycle(response, Instant::now());
+    }
+}
+
+impl Response {
+    pub fn head(&self) -> &Head {
+        match self {
+            Self::One(connection) => connection.head(),
+            Self::Two(stream) => &stream.head,
+        }
+    }
+
+    pub fn body(&self) -> &Body {
+        match self {
+            Self::One(connection) => connection.body(),
+            Self::Two(stream) => &stream.body,
+        }
+    }
+
+    /// Moves the body to its next message. `false` is the end of the reply.
+    #[inline]
+    pub async fn advance(&mut self) -> Result<bool, Error> {
+        match self {
+            Self::One(connection) => connection.advance().await,
+            Self::Two(stream) => stream.advance().await,
+        }
+    }
+
+    /// When the reply began to arrive, if it came in several pieces over HTTP/1.1.
+    pub fn first_bytes_at(&self) -> Option<Instant> {
+        match self {
+            Self::One(connection) => connection.first_bytes_at(),
+            Self::Two(_) => None,
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! One HTTP/1.1 connection. It sends whatever bytes it is given, so the fuzzer uses it too.
+
+use std::{
+    future::poll_fn,
+    io,
+    pin::Pin,
+    task::{Context, Poll, Waker, ready},
+    time::Instant,
+};
+
+use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncWrite, Interest};
+use tokio_util::{either::Either, io::poll_read_buf};
+
+use super::{Endpoint, Error, budget::Claim, endpoint::Stream};
+use crate::wire::{Body, Head, Part, ReplyParser};
+
+const FIRST_READ_BYTES: usize = 2 << 10;
+const MAX_READ_BYTES: usize = 256 << 10;
+
+pub struct Connection {
+    stream: Stream,
+    output: Vec<u8>,
+    written: usize,
+    flushed: bool,
+    input: BytesMut,
+    /// Doubles whenever a read fills it, so that ten thousand quiet connections stay small.
+    read_size: usize,
+    parser: ReplyParser,
+    body: Body,
+    claim: Claim,
+    has_head: bool,
+    has_read: bool,
+    first_bytes_at: Option<Instant>,
+    broken: bool,
+}
+
+impl Connection {
+    pub async fn open(endpoint: &Endpoint) -> Result<Box<Self>, Error> {
+        Ok(Box::new(Self {
+            stream: endpoint.connect().await?,
+            output: Vec::new(),
+            written: 0,
+            flushed: true,
+            input: BytesMut::new(),
+            read_size: FIRST_READ_BYTES,
+            parser: ReplyParser::default(),
+            body: Body::default(),
+            claim: Claim::default(),
+            has_head: false,
+            has_read: false,
+            first_bytes_at: None,
+            broken: false,
+        }))
+    }
+
+    /// The empty buffer to write the next request in.
+    #[inline]
+    pub fn request(&mut self) -> &mut Vec<u8> {
+        self.output.clear();
+        (self.written, self.flushed, self.has_head, self.has_read, self.first_bytes_at) =
+            (0, false, false, false, None);
+        &mut self.output
+    }
+
+    /// Sends the request, and waits for the head of its reply.
+    #[inline]
+    pub async fn send(&mut self) -> Result<(), Error> {
+        while !self.has_head {
+            poll_fn(|context| self.poll_read(context)).await?;
+        }
+        Ok(())
+    }
+
+    pub fn head(&self) -> &Head {
+        self.parser.head()
+    }
+
+    pub fn body(&self) -> &Body {
+        &self.body
+    }
+
+    /// Moves the body to its next message. `false` is the end of the reply.
+    #[inline]
+    pub async fn advance(&mut self) -> Result<bool, Error> {
+        loop {
+            if self.body.advance()? {
+                return Ok(true);
+            }
+            if self.body.has_ended() {
+                return Ok(false);
+            }
+            poll_fn(|context| self.poll_read(context)).await?;
+            if self.claim.resize(self.body.buffered())? {
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    /// When the reply began to arrive, if it took more than one read.
+    pub fn first_bytes_at(&self) -> Option<Instant> {
+        self.first_bytes_at
+    }
+
+    /// Whether the last exchange left the connection fit for another.
+    #[inline]
+    pub fn is_reusable(&mut self) -> bool {
+        let _ = self.claim.resize(0);
+        self.has_head
+            && self.body.has_ended()
+            && self.parser.keeps_alive()
+            && self.flushed
+            && !self.broken
+            && self.input.is_empty()
+    }
+
+    /// Whether the server has neither closed this idle connection nor written to it, as far as the runtime has heard.
+    #[inline]
+    pub fn is_quiet(&mut self) -> bool {
+        matches!(&self.stream, Either::Left(tcp) if tcp.try_io(Interest::READABLE, || Ok(())).is_err())
+            || {
+                self.input.reserve(self.read_size);
+                poll_read_buf(
+                    Pin::new(&mut self.stream),
+                    &mut Context::from_waker(Waker::noop()),
+                    &mut self.input,
+                )
+                .is_pending()
+            }
+    }
+
+    /// Writes what is left of the request while it reads, as a server may answer early and stop reading.
+    fn poll_read(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        if !self.flushed && !self.broken && matches!(self.poll_write(context), Poll::Ready(Err(_)))
+        {
+            self.broken = true;
+            if self.written == 0 {
+                return Poll::Ready(Err(Error::Unsent));
+            }
+        }
+        if self.has_read && self.first_bytes_at.is_none() {
+            self.first_bytes_at = Some(Instant::now());
+        }
+        self.input.reserve(self.read_size);
+        let read = ready!(poll_read_buf(Pin::new(&mut self.stream), context, &mut self.input));
+        Poll::Ready(match read {
+            Ok(0) => self.closed(None),
+            Ok(read) => {
+                self.has_read = true;
+                if read >= self.read_size {
+                    self.read_size = MAX_READ_BYTES.min(self.read_size * 2);
+                }
+                self.parse()
+            }
+            // Many servers close without TLS's farewell.
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.closed(None),
+            Err(error) => self.closed(Some(error)),
+        })
+    }
+
+    fn poll_write(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while self.written < self.output.len() {
+            match ready!(
+                Pin::new(&mut self.stream).poll_write(context, &self.output[self.written..])
+            )? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                written => self.written += written,
+            }
+        }
+        ready!(Pin::new(&mut self.stream).poll_flush(context))?;
+        self.flushed = true;
+        Poll::Ready(Ok(()))
+    }
+
+    fn parse(&mut self) -> Result<(), Error> {
+        let mut rest = &self.input[..];
+        while let Some((taken, part)) = self.parser.advance(rest)? {
+            rest = &rest[taken..];
+            match part {
+                Part::Framing => {}
+                Part::Head => {
+                    self.body.restart(self.parser.head())?;
+                    self.has_head = true;
+                }
+                Part::Data(data) => self.body.push(data)?,
+                Part::End => {
+                    self.body.end();
+                    break;
+                }
+            }
+        }
+        match rest.len() {
+            0 => self.input.clear(),
+            left => self.input.advance(self.input.len() - left),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn closed(&mut self, error: Option<io::Error>) -> Result<(), Error> {
+        self.broken = true;
+        let when = if self.has_read { "in the middle of its reply" } else { "without a reply" };
+        match error {
+            None if self.parser.ends_at_close() => {
+                self.body.end();
+                Ok(())
+            }
+            None => Err(Error::Lost(format!("the server closed the connection {when}"))),
+            Some(error) => Err(Error::Lost(format!("the connection failed {when}: {error}"))),
+        }
+    }
+}

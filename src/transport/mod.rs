@@ -1,0 +1,85 @@
+//! One exchange with a server, over HTTP/1.1, HTTP/2, HTTP+SSE or stdio.
+//!
+//! Everything but an [`Endpoint`] belongs to one thread, and needs a tokio runtime that can `spawn_local`.
+
+mod budget;
+mod channel;
+mod endpoint;
+mod http;
+pub mod http1;
+mod http2;
+mod link;
+mod pool;
+mod sse;
+mod stdio;
+mod tls;
+
+use std::io;
+
+pub use budget::MAX_BUFFERED_BYTES;
+pub use channel::{Channel, Litter, Questions};
+pub use endpoint::{Endpoint, Request, SetupError, Verb};
+pub use http::{Http, Response};
+pub use http2::STREAMS_PER_CONNECTION;
+pub use link::{Incoming, Link};
+use rustix::io::Errno;
+pub use sse::{SseLink, pump};
+pub use stdio::Process;
+
+use crate::wire;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The server could not be reached. Nothing was sent.
+    #[error("{0}")]
+    Unreachable(String),
+    /// This machine ran out of something. Nothing was sent, and the server is not to blame.
+    #[error("{0}")]
+    Exhausted(String),
+    /// The connection was closed before the server could act on the request, which is safe to send again.
+    #[error("the server closed the connection before it took the request")]
+    Unsent,
+    /// The request may have reached the server.
+    #[error("{0}")]
+    Lost(String),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl Error {
+    /// The failure to `action`, blamed on whichever side caused it.
+    fn opening(action: impl std::fmt::Display, error: &io::Error) -> Self {
+        let remedy = match Errno::from_io_error(error) {
+            Some(Errno::MFILE | Errno::NFILE) => "raise `ulimit -n`, or use fewer connections",
+            Some(Errno::ADDRNOTAVAIL | Errno::ADDRINUSE) => {
+                "this machine has no free port; reuse connections, or use fewer"
+            }
+            Some(Errno::NOBUFS | Errno::NOMEM | Errno::AGAIN) => {
+                "this machine is short of memory or processes"
+            }
+            _ => return Self::Unreachable(format!("cannot {action}: {error}")),
+        };
+        Self::Exhausted(format!("cannot {action}: {error}; {remedy}"))
+    }
+}
+
+impl From<wire::Error> for Error {
+    fn from(error: wire::Error) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+/// A local task that ends when this is dropped.
+pub struct Background(tokio::task::AbortHandle);
+
+impl Background {
+    pub fn spawn(task: impl Future<Output = ()> + 'static) -> Self {
+        Self(tokio::task::spawn_local(task).abort_handle())
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
