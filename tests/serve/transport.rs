@@ -88,7 +88,12 @@ async fn a_taken_port_is_an_error_until_its_server_is_dropped() {
     let same_port = Config { address: server.address(), ..Config::default() };
     assert!(server::spawn_http(same_port.clone()).is_err());
     drop(server);
-    let successor = server::spawn_http(same_port).unwrap();
+    // A child that another test is starting holds a copy of the socket until it execs.
+    let mut attempts = (0..1000).map(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        server::spawn_http(same_port.clone())
+    });
+    let successor = attempts.find_map(Result::ok).unwrap();
     client.call("echo", json!({"message": ""})).await;
     assert_eq!(successor.counts().ok, 1);
 }
