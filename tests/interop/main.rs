@@ -1,0 +1,9 @@
+//! Tests against programs that are not ours: servers on the official SDKs, and nginx.
+//!
+//! All are ignored by a plain `cargo test`. `.ci/interop` installs what they need and runs them.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+#[allow(dead_code)]
+mod programs;
