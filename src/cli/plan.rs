@@ -15,7 +15,36 @@ pub struct TargetArgs {
 
 impl TargetArgs {
     pub fn target(&self) -> anyhow::Result<Target> {
-        Ok(Target::new(self.settings.clone(), None)?)
+        let target = Target::new(self.settings.clone(), None)?;
+        self.warn_of_unused(&target);
+        Ok(target)
+    }
+
+    fn warn_of_unused(&self, target: &Target) {
+        let given = &self.settings;
+        let (kind, unused): (_, &[_]) = match target.address {
+            Address::Http(_) => (
+                "an HTTP",
+                &[
+                    ("--env", !given.env.is_empty()),
+                    ("--cwd", given.cwd.is_some()),
+                    ("--processes", given.processes.is_some()),
+                ],
+            ),
+            Address::Stdio(_) => (
+                "a stdio",
+                &[
+                    ("--header", !given.headers.is_empty()),
+                    ("--bearer-env", given.bearer_env.is_some()),
+                    ("--oauth-client-id", given.oauth_client_id.is_some()),
+                    ("--http2", given.http2),
+                    ("--new-connection-per-call", given.new_connection_per_call),
+                ],
+            ),
+        };
+        for (flag, _) in unused.iter().filter(|(_, is_given)| *is_given) {
+            anstream::eprintln!("warning: {flag} has no effect on {kind} server");
+        }
     }
 }
 
@@ -33,7 +62,7 @@ pub struct PlanArgs {
 
 impl PlanArgs {
     pub fn plan(&self) -> anyhow::Result<Plan> {
-        self.plan_with(None)
+        self.plan_with(None).inspect(|plan| self.target.warn_of_unused(&plan.target))
     }
 
     /// For commands that bring their own address.

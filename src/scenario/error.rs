@@ -21,6 +21,10 @@ impl Error {
         self
     }
 
+    pub(super) fn redacted(self, secrets: &super::Secrets) -> Self {
+        Self { message: secrets.redact(&self.message).into_owned(), ..self }
+    }
+
     pub(super) fn keys(&self) -> &[String] {
         &self.keys
     }

@@ -45,8 +45,8 @@ impl Plan {
         let mut scenario = source.parse()?;
         let (secrets, address) = (Secrets::default(), flags.address.clone());
         apply(flags, &mut scenario, &mut source, &secrets)
-            .and_then(|()| Self::check(scenario, address, &source, secrets))
-            .map_err(|error| source.locate(error))
+            .and_then(|()| Self::check(scenario, address, &source, secrets.clone()))
+            .map_err(|error| source.locate(error.redacted(&secrets)))
     }
 
     fn check(
@@ -103,7 +103,7 @@ impl Plan {
         if !self.faults.is_empty() {
             add("faults", json!(self.faults));
         }
-        described
+        described.into_iter().map(|(key, value)| (key, target.secrets.redact_json(value))).collect()
     }
 }
 

@@ -11,6 +11,7 @@ use base64::{
     prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD},
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
 
 const EXCERPT_CHARS: usize = 300;
 /// From this length on, a value does not turn up in other text by chance.
@@ -34,7 +35,7 @@ impl Secrets {
         let value = value.trim();
         let mixed = value.contains(char::is_alphabetic) && value.contains(char::is_numeric);
         let distinctive = value.len() >= DISTINCTIVE || (value.len() >= 6 && mixed);
-        if looks_secret(variable) || distinctive {
+        if distinctive || (looks_secret(variable) && value.parse::<f64>().is_err()) {
             self.add_credential(variable, value);
         }
     }
@@ -62,13 +63,30 @@ impl Secrets {
 
     /// `text` with each secret replaced by `$VARIABLE`.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.redact_start(text, text.len())
+        self.redact_start(text, text.len(), ["$", ""])
+    }
+
+    /// `text` with each secret replaced by `${VARIABLE}`, which a scenario reads back.
+    pub(super) fn as_variables<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.redact_start(text, text.len(), ["${", "}"])
+    }
+
+    /// `value` with every string in it redacted.
+    pub fn redact_json(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.redact(&text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.redact_json(item)).collect(),
+            Value::Object(members) => {
+                members.into_iter().map(|(key, value)| (key, self.redact_json(value))).collect()
+            }
+            scalar => scalar,
+        }
     }
 
     /// The start of `text`, redacted before it is cut so that no part of a secret is left.
     pub fn excerpt(&self, text: &str) -> String {
         let end = text.floor_char_boundary(4 * EXCERPT_CHARS);
-        let redacted = self.redact_start(text, end);
+        let redacted = self.redact_start(text, end, ["$", ""]);
         let mut characters = redacted.chars();
         let mut excerpt: String = characters.by_ref().take(EXCERPT_CHARS).collect();
         if characters.next().is_some() || end < text.len() {
@@ -78,7 +96,12 @@ impl Secrets {
     }
 
     /// Redacts `text[..end]`, including a secret that only starts there.
-    fn redact_start<'a>(&self, text: &'a str, end: usize) -> Cow<'a, str> {
+    fn redact_start<'a>(
+        &self,
+        text: &'a str,
+        end: usize,
+        [open, close]: [&str; 2],
+    ) -> Cow<'a, str> {
         let secrets = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let mut found = Vec::new();
         for secret in secrets.iter() {
@@ -101,7 +124,7 @@ impl Secrets {
         let (mut redacted, mut copied) = (String::new(), 0);
         for (start, stop, variable) in found {
             if start >= copied {
-                redacted.extend([&text[copied..start], "$", variable]);
+                redacted.extend([&text[copied..start], open, variable, close]);
             }
             copied = copied.max(stop);
         }
@@ -132,14 +155,18 @@ pub(super) fn looks_secret(name: &str) -> bool {
         "signature",
     ];
     let name = name.to_ascii_lowercase();
-    name.split(|c: char| !c.is_ascii_alphabetic())
-        .any(|word| ENDINGS.iter().any(|ending| word.ends_with(ending)))
-        || matches!(name.rsplit(['_', '-']).next(), Some("auth" | "pass" | "pat" | "dsn"))
+    let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
+    match words.clone().next_back() {
+        Some("auth" | "pass" | "pat" | "dsn") => true,
+        // These say where a credential is.
+        Some("env" | "file" | "path" | "dir" | "url") => false,
+        _ => words.any(|word| ENDINGS.iter().any(|ending| word.ends_with(ending))),
+    }
 }
 
 fn forms(value: &str) -> Vec<String> {
     let escape = |text: &str| {
-        let quoted = serde_json::Value::from(text).to_string();
+        let quoted = Value::from(text).to_string();
         quoted[1..quoted.len() - 1].to_owned()
     };
     let json = escape(value);

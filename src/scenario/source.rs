@@ -103,10 +103,18 @@ impl Source {
         // serde quotes the wrong name, and then each of the right ones, in backticks.
         let mut names = message.split('`').skip(1).step_by(2);
         let message = match names.next() {
-            Some(key) if message.starts_with("unknown field") => match syntax::home_of(key) {
-                Some(home) => format!("the key {key:?} belongs {home}"),
-                None => format!("unknown key {key:?}; {}", suggest(key, names)),
-            },
+            Some(key) if message.starts_with("unknown field") => {
+                match (suggest(key, names), syntax::home_of(key)) {
+                    (hint, Some(home)) if hint.ends_with('?') => {
+                        format!("unknown key {key:?}; {hint} Otherwise it belongs {home}")
+                    }
+                    (_, Some(home)) => format!("the key {key:?} belongs {home}"),
+                    (hint, None) => format!("unknown key {key:?}; {hint}"),
+                }
+            }
+            _ if message.ends_with("map, expected a sequence") => {
+                "expected a list here; a table that can repeat is written as [[name]]".into()
+            }
             Some(value) if message.starts_with("unknown variant") => {
                 format!("unknown value {value:?}; {}", suggest(value, names))
             }

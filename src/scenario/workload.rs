@@ -1,15 +1,15 @@
 //! The calls of a scenario, checked but not yet bound to a server's tools.
 
-use std::{ops::Range, sync::Arc};
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
 use super::{
     Answers, Listen, Script, Secrets,
     data::DataFile,
-    error::{At, Result, refuse},
+    error::{At, Result},
     load::{MAX_OPEN, within},
-    script::UnboundStep,
+    mix::Mix,
     source::Source,
     syntax::{Call, Order, Question, Scenario, Subscriptions},
     template::Scope,
@@ -18,14 +18,10 @@ use crate::protocol::{Tool, meta};
 
 #[derive(Clone, Debug)]
 pub struct Workload {
-    /// Each with the keys that lead to it in the file, innermost first.
-    steps: Vec<(UnboundStep, Vec<String>)>,
-    /// Each flow's weight and steps.
-    flows: Vec<(f64, Range<usize>)>,
+    mix: Mix,
     answers: Answers,
     listen: Option<Listen>,
-    capabilities: Value,
-    description: Map<String, Value>,
+    description: Value,
     source: Arc<Source>,
 }
 
@@ -39,7 +35,7 @@ impl Workload {
 
     /// The `clientCapabilities` to declare.
     pub fn capabilities(&self) -> Value {
-        self.capabilities.clone()
+        self.answers.capabilities()
     }
 
     /// The capabilities of a scenario that sets none.
@@ -50,13 +46,13 @@ impl Workload {
     /// Compiles the calls for a server with these tools. Modern HTTP needs `mirror_headers`.
     pub fn bind(&self, tools: &[Tool], mirror_headers: bool, seed: u64) -> Result<Script> {
         let mut unchecked = Vec::new();
-        let steps = self.steps.iter().map(|(step, keys)| {
+        let steps = self.mix.steps.iter().map(|(step, keys)| {
             let bound = step.bind(tools, mirror_headers, seed, &mut unchecked);
             keys.iter().fold(bound, At::at).map_err(|error| self.source.locate(error))
         });
         let steps = steps.collect::<Result<_>>()?;
-        let total: f64 = self.flows.iter().map(|(weight, _)| weight).sum();
-        let flows = self.flows.iter().scan(0.0, |sum, (weight, steps)| {
+        let total: f64 = self.mix.flows.iter().map(|(weight, _)| weight).sum();
+        let flows = self.mix.flows.iter().scan(0.0, |sum, (weight, steps)| {
             *sum += weight;
             Some(((*sum / total * u64::MAX as f64) as u64, steps.clone()))
         });
@@ -65,118 +61,33 @@ impl Workload {
     }
 
     pub fn step_names(&self) -> impl Iterator<Item = &str> {
-        self.steps.iter().map(|(step, _)| step.name.as_str())
+        self.mix.steps.iter().map(|(step, _)| step.name.as_str())
     }
 
     pub(super) fn describe(&self) -> Map<String, Value> {
-        self.description.clone()
+        self.description.as_object().cloned().unwrap_or_default()
     }
 
     pub(super) fn new(scenario: &Scenario, source: &Source, secrets: &Secrets) -> Result<Self> {
         let mut scope = scope(scenario, source, secrets)?;
-        let mut workload = Self {
-            steps: Vec::new(),
-            flows: Vec::new(),
-            answers: Answers::default(),
-            listen: scenario.listen.as_ref().map(listen).transpose().at("listen")?,
-            capabilities: capabilities(scenario),
-            description: Map::new(),
-            source: Arc::new(source.clone()),
-        };
-        let mut places = Vec::new();
-        for (i, call) in scenario.call.iter().enumerate() {
-            let calls = [(call, vec![i.to_string(), "call".into()])];
-            workload.add_flow(
-                weight(call.weight).at(i).at("call")?,
-                calls,
-                &mut scope,
-                &mut places,
-            )?;
-        }
-        for (i, flow) in scenario.flow.iter().enumerate() {
-            let weight = match flow.step.iter().position(|call| call.weight.is_some()) {
-                _ if flow.step.is_empty() => Err(super::Error::new("this flow has no steps")),
-                Some(j) => Err(super::Error::new("a weight belongs to the flow").at(j).at("step")),
-                None => weight(flow.weight),
-            };
-            let keys = |j: usize| vec![j.to_string(), "step".into(), i.to_string(), "flow".into()];
-            let calls = flow.step.iter().enumerate().map(|(j, call)| (call, keys(j)));
-            workload.add_flow(weight.at(i).at("flow")?, calls, &mut scope, &mut places)?;
-        }
-        if workload.flows.is_empty() {
-            refuse!(
-                "there is nothing to call: name a tool with --tool, or give a scenario a [[call]]"
-            );
-        }
-        scope.captures = places.into_iter().zip(0..).collect();
-        workload.answers =
-            Answers::new(&scenario.answer, &workload.capabilities, &mut scope).at("answer")?;
-        workload.description = workload.description(scenario, &scope);
-        Ok(workload)
-    }
-
-    fn add_flow<'a>(
-        &mut self,
-        weight: f64,
-        calls: impl IntoIterator<Item = (&'a Call, Vec<String>)>,
-        scope: &mut Scope,
-        places: &mut Vec<String>,
-    ) -> Result<()> {
-        if weight == 0.0 {
-            return Ok(());
-        }
-        let first = self.steps.len();
-        scope.captures.clear();
-        for (call, keys) in calls {
-            let step = self.step(call, self.steps.len() == first, scope, places);
-            self.steps.push((keys.iter().fold(step, At::at)?, keys));
-        }
-        self.flows.push((weight, first..self.steps.len()));
-        Ok(())
-    }
-
-    fn step(
-        &self,
-        call: &Call,
-        is_first: bool,
-        scope: &mut Scope,
-        places: &mut Vec<String>,
-    ) -> Result<UnboundStep> {
-        if is_first && call.think.is_some() {
-            refuse!(at "think", "think is the pause between two steps, so the first has none");
-        }
-        let mut step = UnboundStep::new(call, scope, places)?;
-        let (usual, mut count) = (step.name.clone(), 1);
-        while self.step_names().any(|name| name == step.name) {
-            if call.name.is_some() {
-                refuse!(at "name", "another call is already named {usual:?}");
-            }
-            count += 1;
-            step.name = format!("{usual}-{count}");
-        }
-        Ok(step)
-    }
-
-    fn description(&self, scenario: &Scenario, scope: &Scope) -> Map<String, Value> {
+        let mix = Mix::new(scenario, &mut scope)?;
+        let answers =
+            Answers::new(&scenario.answer, &capabilities(scenario), &mut scope).at("answer")?;
+        let listen = scenario.listen.as_ref().map(listen).transpose().at("listen")?;
         let data = scope.data.iter().map(|(name, file)| {
             (name.clone(), json!({"digest": file.digest(), "order": scenario.data[name].order}))
         });
-        let parts = json!({
+        let mut description = without_defaults(json!({
             "calls": scenario.call,
             "flows": scenario.flow,
             "vars": scenario.vars,
             "data": data.collect::<Map<_, _>>(),
             "answers": scenario.answer,
-            "listen": self.listen,
-        });
-        let Value::Object(mut described) = without_defaults(parts) else { return Map::new() };
-        described.insert("capabilities".into(), self.capabilities());
-        described
+            "listen": listen,
+        }));
+        description["capabilities"] = answers.capabilities();
+        Ok(Self { mix, answers, listen, description, source: Arc::new(source.clone()) })
     }
-}
-
-fn weight(written: Option<f64>) -> Result<f64> {
-    within("weight", written.unwrap_or(1.0), 0.0, 1e9)
 }
 
 fn scope(scenario: &Scenario, source: &Source, secrets: &Secrets) -> Result<Scope> {

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use jsonschema::Validator;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::{
     compile, kinds,
@@ -45,7 +45,7 @@ impl<'a> Generator<'a> {
             let value = draft.value(self.schema, 0);
             let invalid = self.validator.as_ref().and_then(|check| check.validate(&value).err());
             why = match invalid {
-                _ if draft.budget == 0 => "it asks for a value that is too large or endless".into(),
+                _ if draft.is_spent() => "it asks for a value that is too large or endless".into(),
                 Some(error) => {
                     format!("{} at {:?}", error.masked(), error.instance_path().as_str())
                 }
@@ -84,10 +84,19 @@ impl<'a> Draft<'a> {
             "integer" => number(&schema, true, &mut self.rng),
             "number" => number(&schema, false, &mut self.rng),
             "null" => Value::Null,
-            _ => Value::String(text::string(&schema, &mut self.rng)),
+            _ => Value::String(self.string(&schema)),
         };
         self.budget = self.budget.saturating_sub(size(&value));
         value
+    }
+
+    /// Whether the schema asked for more than the limits allow, so that the values are not valid.
+    pub fn is_spent(&self) -> bool {
+        self.budget == 0
+    }
+
+    fn string(&mut self, schema: &Value) -> String {
+        text::string(schema, &mut self.rng, &mut self.budget)
     }
 
     fn strays(&mut self) -> bool {
@@ -141,10 +150,8 @@ impl<'a> Draft<'a> {
                 (Some(name), _) => name,
                 _ if !too_few => break,
                 _ if let Some(name) = optional.next() => name,
-                (_, Some((pattern, _))) => {
-                    text::string(&serde_json::json!({"pattern": pattern}), &mut self.rng)
-                }
-                _ => text::string(&schema["propertyNames"], &mut self.rng),
+                (_, Some((pattern, _))) => self.string(&json!({"pattern": pattern})),
+                _ => self.string(&schema["propertyNames"]),
             };
             let declared = schema["properties"].get(&name).or(patterned.map(|(_, schema)| schema));
             let value = self.value(declared.unwrap_or(&schema["additionalProperties"]), depth + 1);
@@ -163,7 +170,7 @@ impl<'a> Draft<'a> {
         while (items.len() as u64) < length && self.budget > 0 {
             let item = tuple.and_then(|tuple| tuple.get(items.len())).unwrap_or(&schema["items"]);
             let mut item = match schema.get("contains").filter(|_| items.is_empty()) {
-                Some(contained) => serde_json::json!({"allOf": [contained, item]}),
+                Some(contained) => json!({"allOf": [contained, item]}),
                 None => item.clone(),
             };
             // Each item of a list of titled constants takes the next constant.

@@ -31,6 +31,10 @@ fn measure(
         return Err("it is recursive, or nested too deeply");
     }
     *left = left.checked_sub(1).ok_or("it is too large once its $refs are written out")?;
+    // Each of these makes the validator go over the schemas beside it again.
+    if ["unevaluatedProperties", "unevaluatedItems"].iter().any(|key| value.get(key).is_some()) {
+        *left /= 2;
+    }
     let mut inner = |value| measure(value, root, depth + 1, left);
     match value {
         Value::Array(items) => items.iter().try_for_each(inner),

@@ -8,12 +8,14 @@ const MAX_LENGTH: usize = 64 << 10;
 const MAX_PATTERN_BYTES: usize = 2048;
 const LOOKAROUND: &str = "lookaround";
 
-pub fn string(schema: &Value, rng: &mut Rng) -> String {
+/// Following a pattern takes its steps from `budget`.
+pub fn string(schema: &Value, rng: &mut Rng, budget: &mut usize) -> String {
     let limit = |keyword: &str| schema[keyword].as_u64().map(|n| n.min(MAX_LENGTH as u64) as usize);
     let (min, max) = (limit("minLength").unwrap_or(0), limit("maxLength").unwrap_or(MAX_LENGTH));
     // A pattern beside a format usually spells that format out.
     let formatted = schema["format"].as_str().and_then(|format| formatted(format, rng));
-    let special = formatted.or_else(|| matching(schema["pattern"].as_str()?, min, max, rng));
+    let special =
+        formatted.or_else(|| matching(schema["pattern"].as_str()?, min, max, rng, budget));
     special.unwrap_or_else(|| word(8.max(min).min(max), rng))
 }
 
@@ -46,12 +48,19 @@ fn formatted(format: &str, rng: &mut Rng) -> Option<String> {
 }
 
 /// A string that matches `pattern`, with repetitions stretched to reach `min` characters.
-fn matching(pattern: &str, min: usize, max: usize, rng: &mut Rng) -> Option<String> {
+fn matching(
+    pattern: &str,
+    min: usize,
+    max: usize,
+    rng: &mut Rng,
+    budget: &mut usize,
+) -> Option<String> {
     let pattern = Some(pattern).filter(|pattern| pattern.len() <= MAX_PATTERN_BYTES)?;
+    *budget = budget.saturating_sub(4 * pattern.len());
     let pattern = regex_syntax::parse(&without_lookaround(pattern)).ok()?;
     let mut sample = |stretch| {
         let mut text = String::new();
-        extend(&pattern, stretch, rng, &mut text, &mut { 2 * MAX_LENGTH });
+        extend(&pattern, stretch, rng, &mut text, budget);
         text
     };
     let tries = [3, min, min / 2, min / 4 + 1, 1, 0].into_iter().map(&mut sample);

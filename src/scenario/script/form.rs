@@ -57,7 +57,11 @@ impl Form {
             key: format!("{}:", Value::from(name.as_str())),
             value: draft.value(property, 0).to_string(),
         });
-        Ok(Self { schema: text.into(), fields: fields.collect() })
+        let fields = fields.collect();
+        if draft.is_spent() {
+            return Err(Failure::protocol("a form asks for values that are too large or endless"));
+        }
+        Ok(Self { schema: text.into(), fields })
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -7,6 +7,7 @@ mod form;
 mod mirrored;
 mod reading;
 mod request;
+mod rule;
 mod step;
 
 use std::ops::Range;

@@ -57,7 +57,7 @@ impl Step {
 #[derive(Clone, Debug)]
 pub struct UnboundStep {
     pub name: String,
-    pub call: Call,
+    call: Call,
     request: Request,
     expectations: Expectations<Node>,
     captures: Vec<Capture>,
@@ -85,9 +85,7 @@ impl UnboundStep {
         }
         let prompt = call.prompt.as_ref().filter(|_| call.complete.is_none());
         let name = call.name.as_ref().or(call.tool.as_ref()).or(prompt).unwrap_or(&request.method);
-        if name.is_empty() || name.contains(char::is_control) {
-            refuse!("{name:?} cannot be the name of a call or a tool");
-        }
+
         Ok(Self { name: name.clone(), call: call.clone(), request, expectations, captures })
     }
 

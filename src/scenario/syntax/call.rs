@@ -12,6 +12,7 @@ use super::{Strings, Time, one_or_many};
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Flow {
+    /// Goes before the default names of its steps, as in `checkout.echo`.
     pub name: Option<String>,
     /// Its share of the mix, relative to the other weights. By default 1.
     pub weight: Option<f64>,

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, str::FromStr};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::{Map, Value};
 
 use super::{Parsed, Strings, Time, one_or_many, values::override_with};
@@ -14,7 +14,7 @@ const ACCESS: &str = "Credentials and TLS";
 const CONNECTIONS: &str = "Connections and replicas";
 
 /// The server, and how to reach it.
-#[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[command(about = None, long_about = None)]
 pub struct TargetSettings {
@@ -105,7 +105,9 @@ pub struct TargetSettings {
     pub no_session_stream: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Routing {
     /// Each round goes to a different replica
@@ -118,7 +120,7 @@ pub enum Routing {
 }
 
 /// A pinned revision, or `None` for `auto`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Protocol(pub Option<Revision>);
 
 impl FromStr for Protocol {

@@ -86,7 +86,8 @@ impl Target {
 
     /// `address`, when it is given, replaces that of the settings.
     pub fn new(settings: TargetSettings, address: Option<Address>) -> Result<Self> {
-        Self::check(settings, address, Secrets::default())
+        let secrets = Secrets::default();
+        Self::check(settings, address, secrets.clone()).map_err(|error| error.redacted(&secrets))
     }
 
     /// Whether the server is a child process, or only on loopback addresses.

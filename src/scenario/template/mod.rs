@@ -65,8 +65,11 @@ impl Node {
                 value.get(key).or_else(|| value.get(index?)).cloned().map(Self::Fixed)
             }
             Self::OneOf(salt, options) if options.iter().all(|o| matches!(o, Self::Fixed(_))) => {
-                let parts = options.iter().map(|option| option.descend(path).0);
-                return (Self::OneOf(*salt, parts.collect()), &[]);
+                let parts: Vec<_> = options.iter().map(|option| option.descend(path).0).collect();
+                if parts.iter().any(|part| !matches!(part, Self::Fixed(Value::Null))) {
+                    return (Self::OneOf(*salt, parts), &[]);
+                }
+                None
             }
             _ => return (self.clone(), path),
         };

@@ -1,0 +1,154 @@
+//! The text of a first scenario for a server.
+
+use std::{fmt::Write, path::PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::{Secrets, TargetSettings, generate};
+use crate::protocol::Tool;
+
+/// A call that a first scenario offers.
+#[derive(Clone, Debug)]
+pub struct Suggestion<'a> {
+    pub tool: &'a Tool,
+    /// As a template, in which the server's text has no meaning.
+    pub arguments: Value,
+    /// Why the call is commented out, if it is.
+    pub objection: Option<String>,
+}
+
+impl<'a> Suggestion<'a> {
+    pub fn new(tool: &'a Tool) -> Self {
+        let arguments = generate(&tool.input_schema, 1).ok().filter(Value::is_object);
+        let objection = match &arguments {
+            _ if !tool.is_read_only() => Some("It is not marked read-only: it may change things."),
+            _ if tool.name.is_empty() || tool.name.contains(char::is_control) => {
+                Some("Its name is not valid.")
+            }
+            None => Some("No valid arguments could be generated: write them."),
+            Some(_) => None,
+        };
+        let arguments = arguments.map_or(json!({}), as_template);
+        Self { tool, arguments, objection: objection.map(Into::into) }
+    }
+}
+
+const LOAD: &str = r#"
+[load]
+concurrency = 10    # callers that each wait for their reply
+# rate = 100        # or calls per second, which shows stalls that a closed loop hides
+duration = "10s"
+# warmup = "2s"
+# thresholds = ["p99<250ms", "error_rate<0.1%"]
+
+# Calls are mixed by `weight`. A string in `args` may hold placeholders, such as "{{uuid}}",
+# "{{int 1 100}}" or "{{choice a b c}}". To check a reply, add: expect = { contains = "..." }
+"#;
+
+const NO_TOOL_IS_ON: &str = r#"
+# This stands in until you turn on a tool below.
+[[call]]
+"#;
+
+/// A commented scenario. Secrets in the settings are written as the variables that must hold them.
+pub fn starter(settings: &TargetSettings, secrets: &Secrets, calls: &[Suggestion]) -> String {
+    let mut text = String::from("# Run this with: mcpvolley run FILE\n\n[target]\n");
+    let target = target(settings, secrets);
+    if target.contains("${") {
+        text += "# Each ${NAME} is read from the environment, so set it before a run.\n";
+    }
+    text.extend([&target, LOAD]);
+    if calls.iter().all(|call| call.objection.is_some()) {
+        text.extend([NO_TOOL_IS_ON, "list = \"tools\"\n"]);
+    }
+    for Suggestion { tool, arguments, objection } in calls {
+        text.push('\n');
+        for note in tool.description.iter().chain(objection) {
+            text += &comment(&secrets.excerpt(note));
+        }
+        let name = inline(&tool.name.as_str().into());
+        let arguments = inline(&secrets.redact_json(arguments.clone()));
+        for line in ["[[call]]".into(), format!("tool = {name}"), format!("args = {arguments}")] {
+            text.extend([if objection.is_some() { "# " } else { "" }, &line, "\n"]);
+        }
+    }
+    text
+}
+
+fn target(settings: &TargetSettings, secrets: &Secrets) -> String {
+    let mut settings = settings.clone();
+    // The scenario may be saved anywhere, and its paths are relative to it.
+    let TargetSettings { config, cwd, ca, cert, key, command, .. } = &mut settings;
+    let absolute = |path: &mut PathBuf| *path = std::path::absolute(&path).unwrap_or(path.clone());
+    [config, cwd, ca, cert, key].into_iter().flatten().for_each(absolute);
+    command.iter_mut().for_each(|word| *word = word.replace("${", "$${"));
+
+    let hide = |text: &str| Value::from(secrets.as_variables(text));
+    let table = |lines: &[String], separator| -> Value {
+        let pairs = lines.iter().filter_map(|line| line.split_once(separator));
+        pairs.map(|(name, value)| (name.trim(), hide(value.trim()))).collect()
+    };
+    let mut written = serde_json::to_value(&settings).unwrap_or_default();
+    written["command"] = settings.command.iter().map(|word| hide(word)).collect();
+    written["url"] = match &settings.url[..] {
+        [url] => hide(url),
+        urls => urls.iter().map(|url| hide(url)).collect(),
+    };
+    written["headers"] = table(&settings.headers, ':');
+    written["env"] = table(&settings.env, '=');
+    let unset = [json!(null), json!(false), json!([]), json!({})];
+    let set = written.as_object().into_iter().flatten().filter(|(_, value)| !unset.contains(value));
+    set.map(|(key, value)| format!("{key} = {}\n", inline(value))).collect()
+}
+
+fn as_template(value: Value) -> Value {
+    match value {
+        Value::Null => "{{null}}".into(),
+        Value::String(text) => text.replace("{{", "{{{{").into(),
+        Value::Array(items) => items.into_iter().map(as_template).collect(),
+        Value::Object(members) => members.into_iter().map(|(k, v)| (k, as_template(v))).collect(),
+        scalar => scalar,
+    }
+}
+
+/// TOML on one line, so that one `#` turns it off, and with nothing that a terminal acts on.
+fn inline(value: &Value) -> String {
+    match value {
+        Value::String(text) => {
+            let mut quoted = String::from('"');
+            for character in text.chars() {
+                let _ = match character {
+                    '"' | '\\' => write!(quoted, "\\{character}"),
+                    _ if is_visible(character) => quoted.write_char(character),
+                    _ => write!(quoted, "\\U{:08X}", u32::from(character)),
+                };
+            }
+            quoted + "\""
+        }
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", "))
+        }
+        Value::Object(members) if !members.is_empty() => format!("{{ {} }}", pairs(members)),
+        other => other.to_string(),
+    }
+}
+
+fn pairs(members: &Map<String, Value>) -> String {
+    let pair = |(key, value): (&String, &Value)| {
+        let bare =
+            !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+        let key = if bare { key.clone() } else { inline(&key.as_str().into()) };
+        format!("{key} = {}", inline(value))
+    };
+    members.iter().map(pair).collect::<Vec<_>>().join(", ")
+}
+
+/// Two marks keep it a comment when the call below it is turned on.
+fn comment(text: &str) -> String {
+    let words = text.split(|c| c == ' ' || !is_visible(c)).filter(|word| !word.is_empty());
+    words.fold("##".to_owned(), |line, word| line + " " + word) + "\n"
+}
+
+fn is_visible(character: char) -> bool {
+    matches!(character, '"' | '\'' | '\\') || character.escape_debug().len() == 1
+}

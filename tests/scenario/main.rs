@@ -1,0 +1,12 @@
+//! Scenarios and flags: from the user's words to each call's bytes, and through the command.
+
+mod answers;
+mod data;
+mod expectations;
+mod generation;
+mod mistakes;
+mod plans;
+mod secrets;
+mod support;
+mod targets;
+mod templates;
