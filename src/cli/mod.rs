@@ -2,6 +2,7 @@
 
 pub mod baseline;
 mod compare;
+mod init;
 mod merge;
 pub mod output;
 pub mod plan;
@@ -33,6 +34,8 @@ struct Cli {
 enum Command {
     /// Show a server's era, versions, extensions and tools
     Probe(Box<probe::Args>),
+    /// Write a first scenario for a server
+    Init(Box<init::Args>),
     /// Run a load test
     Run(Box<run::Args>),
     /// Judge whether one result is a regression from another
@@ -62,6 +65,7 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Probe(args) => probe::execute(*args),
+        Command::Init(args) => init::execute(*args),
         Command::Run(args) => run::execute(*args),
         Command::Compare(args) => compare::execute(args),
         Command::Merge(args) => merge::execute(args),

@@ -1,6 +1,6 @@
 //! The text of a first scenario for a server.
 
-use std::{fmt::Write, path::PathBuf};
+use std::{collections::HashMap, fmt::Write, path::PathBuf};
 
 use serde_json::{Map, Value, json};
 
@@ -18,13 +18,20 @@ pub struct Suggestion<'a> {
 }
 
 impl<'a> Suggestion<'a> {
-    pub fn new(tool: &'a Tool) -> Self {
+    pub fn for_tools(tools: &'a [Tool]) -> Vec<Self> {
+        let mut names = HashMap::<_, usize>::new();
+        tools.iter().for_each(|tool| *names.entry(&tool.name).or_default() += 1);
+        tools.iter().map(|tool| Self::new(tool, names[&tool.name] > 1)).collect()
+    }
+
+    fn new(tool: &'a Tool, has_namesake: bool) -> Self {
         let arguments = generate(&tool.input_schema, 1).ok().filter(Value::is_object);
         let objection = match &arguments {
             _ if !tool.is_read_only() => Some("It is not marked read-only: it may change things."),
             _ if tool.name.is_empty() || tool.name.contains(char::is_control) => {
                 Some("Its name is not valid.")
             }
+            _ if has_namesake => Some("The server lists several tools of this name."),
             None => Some("No valid arguments could be generated: write them."),
             Some(_) => None,
         };

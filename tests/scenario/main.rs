@@ -2,8 +2,10 @@
 
 mod answers;
 mod data;
+mod examples;
 mod expectations;
 mod generation;
+mod init;
 mod mistakes;
 mod plans;
 mod secrets;

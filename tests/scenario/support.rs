@@ -1,6 +1,9 @@
-//! Plans from text, bound to a few tools, with no server.
+//! Plans from text, bound to a few tools with no server, and runs of the command.
 
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    process::{Command, Output},
+};
 
 use clap::Parser;
 use mcpvolley::{
@@ -16,6 +19,7 @@ use tempfile::TempDir;
 
 /// Nothing connects to it.
 pub const URL: &str = "http://127.0.0.1:1/mcp";
+pub const BINARY: &str = env!("CARGO_BIN_EXE_mcpvolley");
 pub const ECHO: &str = "[[call]]\ntool = 'echo'\n";
 
 pub struct Folder(pub TempDir);
@@ -31,6 +35,26 @@ impl Folder {
         path
     }
 
+    /// Runs the command here, with `TOKEN` set.
+    pub fn execute(&self, arguments: &[&str]) -> Output {
+        let mut command = Command::new(BINARY);
+        command.args(arguments).current_dir(&self.0).env("TOKEN", "hidden-9f8e7d").output().unwrap()
+    }
+
+    /// Runs a scenario briefly, and gives the name of each call, all of which must have gone well.
+    pub fn run(&self, scenario: &str, flags: &[&str]) -> Vec<String> {
+        let brief =
+            ["--json", "--concurrency", "4", "--calls", "40", "--threshold", "error_rate<1%"];
+        let output = self.execute(&[&["run", scenario], &brief[..], flags].concat());
+        let errors = String::from_utf8_lossy(&output.stderr);
+        let result: Value = serde_json::from_slice(&output.stdout).expect(&errors);
+        let failed = (output.status.code(), &result["totals"]["failed"]);
+        assert_eq!(failed, (Some(0), &json!(0)), "{scenario}: {} {errors}", result["samples"]);
+        let calls = result["calls"].as_array().unwrap().iter();
+        let calls = calls.inspect(|call| assert_ne!(call["totals"]["ok"], 0, "{}", call["name"]));
+        calls.map(|call| call["name"].as_str().unwrap().into()).collect()
+    }
+
     /// The plan of a scenario saved here as `s.toml`.
     pub fn plan(&self, scenario: &str, flags: &[&str]) -> Result<Plan, String> {
         let path = self.write("s.toml", scenario);
@@ -44,11 +68,11 @@ impl Folder {
 
 pub fn from_flags(flags: &[&str]) -> Result<Plan, String> {
     #[derive(Parser)]
-    struct Command {
+    struct Line {
         #[command(flatten)]
         plan: PlanArgs,
     }
-    let command = Command::try_parse_from([&["mcpvolley"], flags].concat());
+    let command = Line::try_parse_from([&["mcpvolley"], flags].concat());
     command.map_err(|error| error.to_string())?.plan.plan().map_err(|error| error.to_string())
 }
 

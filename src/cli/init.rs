@@ -1,0 +1,92 @@
+//! `mcpvolley init`.
+
+use std::{fs::File, io::Write, path::PathBuf, time::Duration};
+
+use anyhow::{Context, ensure};
+use tokio_util::sync::CancellationToken;
+
+use super::{output::print, plan::TargetArgs};
+use crate::{
+    client,
+    load::Generator,
+    result::Status,
+    scenario::{self, Flags, Load, Plan, Suggestion},
+    system::signals::interruption,
+};
+
+/// A tool that takes longer makes a poor first load test.
+const TRIAL_TIMEOUT: Duration = Duration::from_secs(5);
+const TRIAL_CALLERS: usize = 10;
+/// With an equal mix, this many calls for each tool leave none untried.
+const TRIALS_PER_TOOL: u64 = 3;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvolley init --url http://127.0.0.1:8080/mcp --out load.toml
+  mcpvolley init --config .mcp.json --server files > load.toml")]
+pub struct Args {
+    /// A new file to write [default: stdout]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Do not try the read-only tools of a local server, which finds those that fail
+    #[arg(long)]
+    no_trial: bool,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+pub fn execute(args: Args) -> anyhow::Result<Status> {
+    let target = args.target.target()?;
+    if let Some(path) = &args.out {
+        ensure!(!path.exists(), "{} exists already; name a new file", path.display());
+    }
+    let stop = interruption()?;
+    let tools = client::probe(&target, &stop)?.probe.tools;
+    let mut calls = Suggestion::for_tools(&tools);
+    if target.is_local() && !args.no_trial {
+        try_out(&mut calls, &args.target, &stop)?;
+    }
+    if stop.is_cancelled() {
+        return Ok(Status::Interrupted);
+    }
+    let text = scenario::starter(&args.target.settings, &target.secrets, &calls);
+    let Some(path) = args.out else { return print(&text).map(|()| Status::Passed) };
+    File::create_new(&path)
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))?;
+    let (on, path) = (calls.iter().filter(|call| call.objection.is_none()).count(), path.display());
+    anstream::eprintln!(
+        "Wrote {path}, with {on} of {} tools turned on. Next: mcpvolley run {path}",
+        calls.len()
+    );
+    Ok(Status::Passed)
+}
+
+/// Objects to each call that fails with the arguments that were made up for it.
+fn try_out(
+    calls: &mut [Suggestion],
+    target: &TargetArgs,
+    stop: &CancellationToken,
+) -> anyhow::Result<()> {
+    let calls: Vec<_> = calls.iter_mut().filter(|call| call.objection.is_none()).collect();
+    if calls.is_empty() {
+        return Ok(());
+    }
+    let tools = calls.iter().map(|call| (call.tool.name.clone(), Some(call.arguments.clone())));
+    let flags =
+        Flags { target: target.settings.clone(), tools: tools.collect(), ..Flags::default() };
+    let mut plan = Plan::new(None, flags)?;
+    if target.settings.timeout.is_none() {
+        plan.target.timeout = TRIAL_TIMEOUT;
+    }
+    let count = Some(TRIALS_PER_TOOL * calls.len() as u64);
+    plan.load = Load { calls: count, ..Load::closed(TRIAL_CALLERS, Duration::ZERO) };
+    let measured = Generator::connect(&plan, stop)?.run(&plan.load, &mut ())?;
+    for (call, tried) in calls.into_iter().zip(&measured.measurement.tally.calls) {
+        call.objection =
+            tried.errors.keys().next().map(|class| {
+                format!("It failed when it was tried with these arguments ({class}).")
+            });
+    }
+    Ok(())
+}
