@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use mcpvolley::{scenario::Shard, stats::Unit};
+use mcpvolley::{result::Series, scenario::Shard, stats::Unit};
 use synthetic::Server;
 
 const RATE: f64 = 10_000.0;
@@ -31,7 +31,11 @@ fn main() {
         let few = [(); 5].map(|()| {
             synthetic::calls("echo", server.latencies((RATE * length_s) as usize, &mut random))
         });
-        let measurement = synthetic::timeline(length_s, few.into_iter().cycle().take(INTERVALS));
+        let mut measurement =
+            synthetic::timeline(length_s, few.into_iter().cycle().take(INTERVALS));
+        let mut series = Series::default();
+        measurement.series.drain(..).for_each(|interval| series.push(interval).unwrap());
+        measurement.series = series.intervals().to_vec();
         let json =
             synthetic::document(synthetic::run(vec![measurement], Shard::default(), &[])).to_json();
         std::fs::write(directory.path().join("long.json"), &json).unwrap();

@@ -1,6 +1,6 @@
 //! The command line: arguments to a plan, and a result to an exit code.
 
-pub mod baseline;
+mod baseline;
 mod compare;
 mod init;
 mod merge;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 
 use super::{
+    baseline::BaselineArgs,
     output::{Output, OutputArgs},
     plan::PlanArgs,
     progress::Progress,
@@ -28,6 +29,8 @@ pub struct Args {
     #[command(flatten)]
     plan: PlanArgs,
     #[command(flatten)]
+    baseline: BaselineArgs,
+    #[command(flatten)]
     output: OutputArgs,
 }
 
@@ -35,6 +38,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     let plan = args.plan.plan()?;
     ensure!(plan.faults.is_empty(), "faults need replicas that mcpvolley has started: use --spawn");
     let output = args.output.prepare("run")?;
+    let baseline = args.baseline.load(&plan, &args.output)?;
     let stop = interruption()?;
     let progress = Progress::new(&plan.load, plan.repeat);
     let mut generator = Generator::connect(&plan, &stop)?;
@@ -45,7 +49,10 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
         finished: Vec::new(),
         saved: Instant::now(),
     };
-    let document = generator.run_plan(&plan, &mut (progress, checkpoints))?;
+    let mut document = generator.run_plan(&plan, &mut (progress, checkpoints))?;
+    if let Some(baseline) = baseline {
+        document = baseline.judge(document, &plan.target.secrets)?;
+    }
     // The result is safe before a slow child is waited for.
     output.finish(document, &plan.target.secrets)
 }

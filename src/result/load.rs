@@ -137,7 +137,7 @@ impl Measurement {
         if overall.totals != self.totals || scheduled != ok + failed + dropped + cancelled {
             return Some("its totals do not add up");
         }
-        if self.window_s < 0.0 || humantime::parse_rfc3339_weak(&self.started).is_err() {
+        if self.window_s < 0.0 || self.parse_start().is_none() {
             return Some("its start or its window is not a time");
         }
         let damaged = self.series.iter().any(|interval| interval.latency_us.unpack().is_err());

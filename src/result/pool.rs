@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use chrono::{DateTime, FixedOffset};
+
 use super::{GeneratorUse, Interval, Measurement, Series, Tally};
 
 const INTACT: &str = "histograms are checked when a result is loaded";
@@ -43,7 +45,11 @@ impl Measurement {
 
     /// When the window opened.
     pub fn start(&self) -> SystemTime {
-        humantime::parse_rfc3339_weak(&self.started).unwrap_or(SystemTime::UNIX_EPOCH)
+        self.parse_start().unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    pub(super) fn parse_start(&self) -> Option<SystemTime> {
+        self.started.parse::<DateTime<FixedOffset>>().ok().map(SystemTime::from)
     }
 
     fn seconds_after(&self, other: &Self) -> f64 {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use chrono::{DateTime, FixedOffset};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -57,7 +58,7 @@ impl<'a> Redactor<'a> {
     fn text(&self, key: &str, text: String) -> String {
         let ours = match key {
             "histogram" => text.starts_with("HISTF"),
-            "created" | "started" => humantime::parse_rfc3339(&text).is_ok(),
+            "created" | "started" => text.parse::<DateTime<FixedOffset>>().is_ok(),
             "threshold" => text.parse::<Threshold>().is_ok(),
             _ => false,
         };

@@ -7,6 +7,8 @@ use super::Totals;
 use crate::stats::{Packed, UnreadableHistogram};
 
 const MAX_INTERVALS: usize = 1000;
+/// Of encoded histograms. Only a long run at a high rate, with widely spread latency, gets there.
+const MAX_BYTES: usize = 12_000_000;
 
 /// A call counts as scheduled in the interval where it began, and its outcome in the one where it ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,7 +36,7 @@ impl Interval {
     }
 }
 
-/// Keeps at most 1,000 intervals, by merging neighbours whenever it is full.
+/// Keeps at most 1,000 intervals and about 12 MB, by merging neighbours whenever it is full.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
     intervals: Vec<Interval>,
@@ -45,7 +47,7 @@ pub struct Series {
 
 impl Series {
     pub fn push(&mut self, interval: Interval) -> Result<(), UnreadableHistogram> {
-        if self.pushed == (MAX_INTERVALS as u64) << self.halvings {
+        if self.pushed.is_multiple_of(2 << self.halvings) && self.is_full() {
             self.halve()?;
         }
         let position = (self.pushed >> self.halvings) as usize;
@@ -55,6 +57,11 @@ impl Series {
             None => self.intervals.push(interval),
         }
         Ok(())
+    }
+
+    fn is_full(&self) -> bool {
+        let encoded = self.intervals.iter().filter_map(|one| one.latency_us.histogram.as_ref());
+        self.intervals.len() >= MAX_INTERVALS || encoded.map(String::len).sum::<usize>() > MAX_BYTES
     }
 
     fn halve(&mut self) -> Result<(), UnreadableHistogram> {
@@ -102,5 +109,16 @@ mod tests {
                 .windows(2)
                 .all(|pair| pair[0].start_s + pair[0].length_s == pair[1].start_s)
         );
+    }
+
+    #[test]
+    fn large_histograms_fill_a_series_sooner() {
+        let latency_us =
+            Packed { histogram: Some("A".repeat(MAX_BYTES / 10)), ..Packed::default() };
+        let interval =
+            Interval { start_s: 0.0, length_s: 1.0, totals: Totals::default(), latency_us };
+        let holding =
+            |count| Series { intervals: vec![interval.clone(); count], ..Series::default() };
+        assert!(!holding(10).is_full() && holding(11).is_full());
     }
 }

@@ -91,6 +91,15 @@ fn timeouts_count_against_the_server_and_dropped_calls_do_not() {
 }
 
 #[test]
+fn a_late_generator_in_the_base_cannot_hide_a_regression() {
+    let late =
+        |n| CallStats { latency_less_lag_us: steady(5_000, n).latency_us, ..steady(20_000, n) };
+    let new = repeated(5, |n| steady(10_000, n));
+    let comparison = Comparison::independent(&repeated(5, late), &new, Tolerance::default());
+    assert_eq!(comparison.verdict, Verdict::Inconclusive);
+}
+
+#[test]
 fn thin_data_is_inconclusive() {
     let comparison = against_10ms(5, |_| calls("echo", [10_000; 39]));
     assert_eq!(comparison.verdict, Verdict::Inconclusive);

@@ -74,7 +74,8 @@ fn a_file_as_windows_or_a_formatter_saves_it_reads_the_same() {
     let (json, clean) = (here.read("a.json"), here.run("report a.json").stdout);
     let mut sorted: Value = serde_json::from_str(&json).unwrap();
     sorted.sort_all_objects();
-    let windows = format!("\u{feff}{}", json.replace('\n', "\r\n"));
+    let local = json.replace("2027-01-01T12:00:00Z", "2027-01-01T17:30:00+05:30");
+    let windows = format!("\u{feff}{}", local.replace('\n', "\r\n"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for content in
         [windows.into_bytes(), utf16, sorted.to_string().replace(".0,", ",").into_bytes()]

@@ -46,7 +46,12 @@ impl Workspace {
     }
 
     pub fn run(&self, words: &str) -> Ended {
-        let output = self.command(words).output().unwrap();
+        self.run_with(words, &[])
+    }
+
+    /// `more` may hold spaces.
+    pub fn run_with(&self, words: &str, more: &[&str]) -> Ended {
+        let output = self.command(words).args(more).output().unwrap();
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
         Ended { code: output.status.code().unwrap(), stdout, stderr }

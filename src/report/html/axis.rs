@@ -36,7 +36,7 @@ impl Ruler {
                 (low, high, logarithmic(low, high, axis.unit))
             }
             Scale::Percentile => {
-                let nines = (0..=most as i32).step_by((most as usize / MAX_TICKS) + 1);
+                let nines = (0..=most as i32).step_by((most as usize / (MAX_TICKS - 1)) + 1);
                 (0.0, most.max(0.1), nines.map(|nines| 1.0 - 0.1_f64.powi(nines)).collect())
             }
         };

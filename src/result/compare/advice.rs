@@ -21,12 +21,12 @@ pub fn next(comparison: &Comparison) -> String {
         );
     }
     if noted(Change::GENERATOR) {
-        return "The new run is worse only by the generator's own lag or dropped calls. Run it \
-                again with more --threads, a lower --rate or a quieter machine."
+        return "The verdict turns on the generator's own lag or dropped calls. Run again with more \
+                --threads, a lower --rate or a quieter machine."
             .into();
     }
     if noted(Change::TIMED_OUT) {
-        return "Calls timed out or were dropped on both sides, which hides their latency. Run \
+        return "Calls timed out or were dropped, which hides their latency. Run \
                 both with a lower load or a longer --timeout."
             .into();
     }

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Method, Tolerance, Verdict,
+    Method, Tolerance,
+    Verdict::{self, Improved, Inconclusive, Regressed, Unchanged},
     figure::{Figure, Kind},
 };
 use crate::stats::{Difference, Reading, Unit};
@@ -81,16 +82,17 @@ impl Change {
         if !timed_out {
             (change.estimate, change.interval) = (Some(outcome.estimate), outcome.interval);
         }
-        let target_regressed = || {
-            let pooled = [base.target_pooled, new.target_pooled];
-            test.run(pooled, [&base.target_each, &new.target_each]).verdict == Verdict::Regressed
-        };
-        let (verdict, note) = match outcome.verdict {
-            Verdict::Regressed if target_regressed() => (Some(Verdict::Regressed), None),
+        // The generator's own lag can fake a change, and it can hide one.
+        let target_pooled = [base.target_pooled, new.target_pooled];
+        let target_alone = test.run(target_pooled, [&base.target_each, &new.target_each]).verdict;
+        let (verdict, note) = match (outcome.verdict, target_alone) {
+            (Regressed, Regressed) => (Some(Regressed), None),
             _ if matches!(kind, Kind::Slow(_)) => (None, Some("judged only if clearly worse")),
-            Verdict::Regressed => (Some(Verdict::Inconclusive), Some(Self::GENERATOR)),
-            Verdict::Unchanged if timed_out => (Some(Verdict::Inconclusive), Some(Self::TIMED_OUT)),
-            verdict => (Some(verdict), timed_out.then_some(Self::TIMED_OUT)),
+            (Regressed, _) | (_, Regressed) => (Some(Inconclusive), Some(Self::GENERATOR)),
+            (Improved, Improved) => (Some(Improved), None),
+            _ if timed_out => (Some(Inconclusive), Some(Self::TIMED_OUT)),
+            (Improved | Unchanged, _) => (Some(Unchanged), None),
+            (Inconclusive, _) => (Some(Inconclusive), None),
         };
         Self { verdict, note: note.map(str::to_owned), ..change }
     }
@@ -189,13 +191,13 @@ impl Test {
         let (estimate, margin) = (difference.estimate, difference.margin(self.risk));
         let worsening = |offset: f64| self.scale.change(self.worse * estimate + offset);
         let verdict = if worsening(-margin) > 0.0 && worsening(0.0) > self.tolerance {
-            Verdict::Regressed
+            Regressed
         } else if worsening(margin) < 0.0 && worsening(0.0) < -self.tolerance {
-            Verdict::Improved
+            Improved
         } else if worsening(margin) < 2.0 * self.tolerance {
-            Verdict::Unchanged
+            Unchanged
         } else {
-            Verdict::Inconclusive
+            Inconclusive
         };
         let interval = [estimate - margin, estimate + margin].map(|end| self.scale.change(end));
         Outcome { estimate: self.scale.change(estimate), interval: Some(interval), verdict }
@@ -207,13 +209,13 @@ impl Test {
             [self.worse, -self.worse].map(|s| self.scale.change(s * difference));
         let same = self.allowance.max(self.tolerance);
         let verdict = if worsening > same + self.allowance {
-            Verdict::Regressed
+            Regressed
         } else if gain > same + self.allowance {
-            Verdict::Improved
+            Improved
         } else if worsening <= same {
-            Verdict::Unchanged
+            Unchanged
         } else {
-            Verdict::Inconclusive
+            Inconclusive
         };
         Outcome { estimate: self.scale.change(difference), interval: None, verdict }
     }
