@@ -54,3 +54,36 @@ pub fn terminal(document: &Document) -> String {
 pub fn styled(document: &Document, width: Option<usize>) -> String {
     terminal::render(&kinds::outline(document), width)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{outline::*, *};
+    use crate::stats::Unit;
+
+    #[test]
+    fn findings_and_scatter_charts_reach_every_format_that_can_show_them() {
+        let saved = include_str!("../../tests/results/format-1/probe.json");
+        let mut outline = kinds::outline(&Document::parse_all(saved).unwrap()[0]);
+        let axes = (Axis::linear("replicas", Unit::Number), Axis::log("capacity", Unit::PerSecond));
+        let measured = [(1.0, 400.0), (2.0, 0.0), (4.0, 1500.0), (8.0, 1900.0)];
+        let chart = Chart::new("Scaling", axes.0, axes.1)
+            .trace("measured", Mark::LineAndPoints, Tone::Plain, measured)
+            .trace("ideal", Mark::Dashed, Tone::Muted, [(1.0, 400.0), (8.0, 3200.0)]);
+        outline.section("Findings").chart(chart).finding(Finding {
+            level: "must".into(),
+            tone: Tone::Bad,
+            title: "header-mismatch".into(),
+            message: "It was accepted.".into(),
+            details: vec![("expected".into(), "HTTP 400".into())],
+            reproducer: Some("curl -d '</pre>'\n```\n# out".into()),
+        });
+
+        let page = html::page(std::slice::from_ref(&outline));
+        assert_eq!(page.matches("<circle").count(), 3, "zero has no place on a log axis");
+        assert_eq!(page.matches("</pre>").count(), 1);
+        assert!(markdown::render(&outline).contains("````\ncurl -d '</pre>'\n```\n# out\n````"));
+        let text = anstream::adapter::strip_str(&terminal::render(&outline, Some(40))).to_string();
+        assert!(text.contains("MUST header-mismatch") && text.contains("    curl -d '</pre>'\n"));
+        assert!(!text.contains(" \n") && !text.contains("Scaling"));
+    }
+}

@@ -1,7 +1,7 @@
 //! The summary for a terminal, with ANSI styles that the output stream strips where unwanted.
 
 use anstyle::{AnsiColor, Style};
-use unicode_width::UnicodeWidthStr;
+use textwrap::core::display_width;
 
 use super::outline::{Block, Cell, Finding, Outline, Table, Text, Tone};
 
@@ -87,7 +87,7 @@ impl Screen {
     }
 
     fn labelled(&mut self, indent: &str, pairs: &[(Text, Text)]) {
-        let width = pairs.iter().map(|(label, _)| label.width()).max().unwrap_or(0);
+        let width = pairs.iter().map(|(label, _)| display_width(label)).max().unwrap_or(0);
         for (label, value) in pairs {
             let label = paint(&pad(label, width, false), style(Tone::Muted));
             self.hang(&format!("{indent}{label}  "), value, Style::new());
@@ -101,28 +101,28 @@ impl Screen {
         let rows = || has_header.then_some(&header).into_iter().chain(&table.rows);
         let layout: Vec<(usize, bool)> = (0..header.len())
             .map(|at| {
-                (rows().map(|row| row[at].text.width()).max().unwrap_or(0), table.is_numeric(at))
+                (
+                    rows().map(|row| display_width(&row[at].text)).max().unwrap_or(0),
+                    table.is_numeric(at),
+                )
             })
             .collect();
         for row in rows() {
             let mut line = INDENT.to_owned();
             for (index, (cell, &(width, right))) in row.iter().zip(&layout).enumerate() {
-                if index + 1 < row.len() {
-                    line += &(paint(&pad(&cell.text, width, right), style(cell.tone)) + "  ");
-                } else if right {
-                    self.lines.push(
-                        line.clone() + &paint(&pad(&cell.text, width, right), style(cell.tone)),
-                    );
+                if right || index + 1 < row.len() {
+                    line += &(pad(&paint(&cell.text, style(cell.tone)), width, right) + "  ");
                 } else {
-                    self.hang(&line, &cell.text, style(cell.tone));
+                    self.hang(&std::mem::take(&mut line), &cell.text, style(cell.tone));
                 }
             }
+            self.lines.extend((!line.is_empty()).then_some(line));
         }
     }
 
     /// Writes `lead`, then `text` wrapped so that its lines start in one column.
     fn hang(&mut self, lead: &str, text: &str, style: Style) {
-        let indent = textwrap::core::display_width(lead);
+        let indent = display_width(lead);
         let room = self.width.and_then(|width| width.checked_sub(indent));
         let room = room.filter(|room| *room >= MIN_WRAP).unwrap_or(usize::MAX);
         let options = textwrap::Options::new(room)
@@ -136,7 +136,7 @@ impl Screen {
 }
 
 fn pad(text: &str, width: usize, right: bool) -> String {
-    let spaces = " ".repeat(width - text.width());
+    let spaces = " ".repeat(width.saturating_sub(display_width(text)));
     if right { spaces + text } else { text.to_owned() + &spaces }
 }
 
