@@ -1,8 +1,12 @@
 //! `mcpvolley run`.
 
-use std::time::{Duration, Instant};
+use std::{
+    io::{self, Write},
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
 use super::{
     baseline::BaselineArgs,
@@ -11,7 +15,7 @@ use super::{
     progress::Progress,
 };
 use crate::{
-    load::{self, Collector, Generator, Measured, Observer},
+    load::{self, Collector, Generator, Measured, Metrics, Observer},
     result::{Status, TargetInfo},
     scenario::Plan,
     system::signals::interruption,
@@ -32,6 +36,9 @@ pub struct Args {
     baseline: BaselineArgs,
     #[command(flatten)]
     output: OutputArgs,
+    /// Serve live figures for Prometheus at /metrics, on loopback unless ADDR is given
+    #[arg(long, value_name = "[ADDR:]PORT", value_parser = super::serve::address)]
+    prometheus: Option<SocketAddr>,
 }
 
 pub fn execute(args: Args) -> anyhow::Result<Status> {
@@ -39,6 +46,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     ensure!(plan.faults.is_empty(), "faults need replicas that mcpvolley has started: use --spawn");
     let output = args.output.prepare("run")?;
     let baseline = args.baseline.load(&plan, &args.output)?;
+    let metrics = args.prometheus.map(serve_metrics).transpose()?;
     let stop = interruption()?;
     let progress = Progress::new(&plan.load, plan.repeat);
     let mut generator = Generator::connect(&plan, &stop)?;
@@ -49,12 +57,19 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
         finished: Vec::new(),
         saved: Instant::now(),
     };
-    let mut document = generator.run_plan(&plan, &mut (progress, checkpoints))?;
+    let mut document = generator.run_plan(&plan, &mut (progress, (checkpoints, metrics)))?;
     if let Some(baseline) = baseline {
         document = baseline.judge(document, &plan.target.secrets)?;
     }
     // The result is safe before a slow child is waited for.
     output.finish(document, &plan.target.secrets)
+}
+
+fn serve_metrics(address: SocketAddr) -> anyhow::Result<Metrics> {
+    let metrics =
+        Metrics::serve(address).with_context(|| format!("cannot serve metrics on {address}"))?;
+    let _ = io::stderr().write_all(format!("metrics on {}\n", metrics.url()).as_bytes());
+    Ok(metrics)
 }
 
 struct Checkpoints<'a> {

@@ -70,7 +70,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     Ok(Status::Passed)
 }
 
-fn address(text: &str) -> anyhow::Result<SocketAddr> {
+pub(super) fn address(text: &str) -> anyhow::Result<SocketAddr> {
     match text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>() {
         Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
         Err(_) => text.parse().ok().context(

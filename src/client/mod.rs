@@ -7,6 +7,7 @@ mod deadline;
 mod exchange;
 mod listen;
 mod negotiate;
+mod oauth;
 mod probe;
 mod replica;
 mod routing;

@@ -77,8 +77,15 @@ async fn agree_with_all(
     let ways = match &target.address {
         Address::Stdio(program) => vec![Way::Stdio(program.clone())],
         Address::Http(urls) => {
+            let bearer = match &target.oauth {
+                Some(oauth) => {
+                    Some(Box::pin(super::oauth::authorize(context, oauth, &urls[0])).await?)
+                }
+                None => None,
+            };
             let endpoints = urls.iter().map(|url| {
-                Endpoint::new(url, target).map(|endpoint| Way::Http(Arc::new(endpoint)))
+                Endpoint::new(url, target)
+                    .map(|endpoint| Way::Http(Arc::new(endpoint.with_bearer(bearer.clone()))))
             });
             endpoints.collect::<Result<_, _>>().map_err(|error| context.error(error))?
         }

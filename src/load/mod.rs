@@ -4,6 +4,7 @@ mod collector;
 mod diagnosis;
 mod gate;
 mod generator;
+mod metrics;
 mod observer;
 mod pacer;
 mod recorder;
@@ -14,6 +15,7 @@ mod worker;
 
 pub use collector::Collector;
 pub use generator::{Generator, Measured};
+pub use metrics::Metrics;
 pub use observer::Observer;
 pub use run::{document, run, setup};
 

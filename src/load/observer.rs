@@ -34,3 +34,17 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         self.1.finished(measured);
     }
 }
+
+impl<O: Observer> Observer for Option<O> {
+    fn started(&mut self, opens: Instant, pids: &[u32]) {
+        self.iter_mut().for_each(|observer| observer.started(opens, pids));
+    }
+
+    fn progressed(&mut self, so_far: &Collector) {
+        self.iter_mut().for_each(|observer| observer.progressed(so_far));
+    }
+
+    fn finished(&mut self, measured: &Measured) {
+        self.iter_mut().for_each(|observer| observer.finished(measured));
+    }
+}

@@ -28,6 +28,6 @@ pub use script::{Answers, Listen, Script, Step};
 pub use secrets::Secrets;
 pub use starter::{Suggestion, starter};
 pub use syntax::{Fault, FaultAction, LoadSettings, Routing, TargetSettings, schema};
-pub use target::{Address, Http2, OAuth, Program, SessionPolicy, Target, Tls};
+pub use target::{Address, Http2, OAuth, Program, SessionPolicy, Target, Tls, is_loopback};
 pub use template::Vars;
 pub use workload::Workload;

@@ -16,7 +16,7 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 use tokio_util::either::Either;
 use url::{Host, Position, Url};
 
-use super::{Error, tls};
+use super::{Bearer, Error, tls};
 use crate::scenario::{Http2, Target};
 
 pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
@@ -29,9 +29,10 @@ pub struct Endpoint {
     preferred: Arc<AtomicUsize>,
     tls: Option<(Arc<ClientConfig>, ServerName<'static>)>,
     /// `Name: value` lines, starting with `Host`.
-    headers: String,
+    pub(super) headers: String,
     /// All of a POST's head that never changes.
     post_head: Vec<u8>,
+    pub(super) bearer: Option<Bearer>,
     pub(super) http2: bool,
     pub(super) reuses_connections: bool,
 }
@@ -128,10 +129,16 @@ impl Endpoint {
             tls,
             headers,
             post_head,
+            bearer: None,
             http2,
             reuses_connections,
         }
         .at(url.clone()))
+    }
+
+    /// Every request carries the current token of `bearer`.
+    pub fn with_bearer(self, bearer: Option<Bearer>) -> Self {
+        Self { bearer, ..self }
     }
 
     /// Where `reference` leads from here, or `None` if that is another origin.
@@ -167,9 +174,9 @@ impl Endpoint {
         &self.url[Position::BeforePath..Position::AfterQuery]
     }
 
-    /// The `Name: value\r\n` lines that every request carries.
-    pub fn headers(&self) -> &str {
-        &self.headers
+    /// The `Name: value\r\n` lines that a request sent now carries.
+    pub fn headers(&self) -> String {
+        self.headers.clone() + self.bearer.as_ref().map(Bearer::line).as_deref().unwrap_or_default()
     }
 
     /// Appends `request` in HTTP/1.1.
@@ -178,6 +185,9 @@ impl Endpoint {
         match (request.verb, request.path) {
             (Verb::Post, None) => out.extend_from_slice(&self.post_head),
             (verb, path) => self.write_fixed_head(verb, path.unwrap_or(self.path()), out),
+        }
+        if let Some(bearer) = &self.bearer {
+            out.extend_from_slice(bearer.line().as_bytes());
         }
         request.headers.iter().for_each(|lines| out.extend_from_slice(lines));
         if request.verb == Verb::Post {

@@ -90,17 +90,26 @@ impl Http {
 
     #[inline]
     pub async fn send(&self, slot: Slot, request: &Request<'_>) -> Result<Response, Error> {
-        match slot {
+        let authorized = self.endpoint.bearer.as_ref().map(|bearer| (bearer, Instant::now()));
+        let response = match slot {
             Slot::One(mut connection) => {
                 self.endpoint.write(request, connection.request());
-                connection.send().await.map(|()| Response::One(connection))
+                connection.send().await?;
+                Response::One(connection)
             }
-            Slot::Two(connection) => {
-                Box::pin(self.multiplexed.send(connection, &self.endpoint, request))
-                    .await
-                    .map(Response::Two)
-            }
+            Slot::Two(connection) => Response::Two(
+                Box::pin(self.multiplexed.send(connection, &self.endpoint, request)).await?,
+            ),
+        };
+        // A 401 promises that nothing was done, so the request can go again with a newer token.
+        if let Some((bearer, sent)) = authorized
+            && response.head().status == 401
+            && Box::pin(bearer.renew(sent)).await
+        {
+            Box::pin(self.drain(response)).await;
+            return Err(Error::Unsent);
         }
+        Ok(response)
     }
 
     /// Reserves and sends, for requests that are not measured.

@@ -120,6 +120,9 @@ impl Connections {
             Some(path) => http::uri::Builder::from(uri.clone()).path_and_query(path).build()?,
         };
         *translated.headers_mut() = headers.clone();
+        if let Some(bearer) = &endpoint.bearer {
+            append_lines(bearer.line().as_bytes(), translated.headers_mut())?;
+        }
         request
             .headers
             .iter()
@@ -172,7 +175,7 @@ impl Stream {
 /// The URI, whose authority takes the place of `Host`, and the headers of every request.
 fn fixed_parts(endpoint: &Endpoint) -> http::Result<(Uri, HeaderMap)> {
     let mut headers = HeaderMap::with_capacity(12);
-    append_lines(endpoint.headers().as_bytes(), &mut headers)?;
+    append_lines(endpoint.headers.as_bytes(), &mut headers)?;
     let host = headers.remove(header::HOST).expect("an endpoint always has a Host");
     let uri = Uri::builder()
         .scheme(endpoint.url().scheme())

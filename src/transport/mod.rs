@@ -2,6 +2,7 @@
 //!
 //! Everything but an [`Endpoint`] belongs to one thread, and needs a tokio runtime that can `spawn_local`.
 
+mod bearer;
 mod budget;
 mod channel;
 mod endpoint;
@@ -16,6 +17,7 @@ mod tls;
 
 use std::io;
 
+pub use bearer::{Bearer, Issuer};
 pub use budget::MAX_BUFFERED_BYTES;
 pub use channel::{Channel, Litter, Questions};
 pub use endpoint::{Endpoint, Request, SetupError, Verb};
@@ -36,8 +38,8 @@ pub enum Error {
     /// This machine ran out of something. Nothing was sent, and the server is not to blame.
     #[error("{0}")]
     Exhausted(String),
-    /// The connection was closed before the server could act on the request, which is safe to send again.
-    #[error("the server closed the connection before it took the request")]
+    /// The server cannot have acted on the request, which is safe to send again.
+    #[error("the server took the request on none of several connections")]
     Unsent,
     /// The request may have reached the server.
     #[error("{0}")]

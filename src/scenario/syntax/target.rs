@@ -66,6 +66,9 @@ pub struct TargetSettings {
     /// The environment variable that holds the OAuth client secret
     #[arg(long, value_name = "VAR", help_heading = ACCESS)]
     pub oauth_secret_env: Option<String>,
+    /// The authorization server to trust with the secret, when that is on another host than the target
+    #[arg(long, value_name = "URL", help_heading = ACCESS)]
+    pub oauth_issuer: Option<String>,
     /// The OAuth token endpoint [default: discovered]
     #[arg(long, value_name = "URL", help_heading = ACCESS)]
     pub oauth_token_url: Option<String>,
@@ -151,16 +154,16 @@ impl TargetSettings {
             self.bearer_env = None;
             if flags.oauth_client_id.is_none() {
                 (self.oauth_client_id, self.oauth_secret_env) = (None, None);
-                (self.oauth_token_url, self.oauth_scope) = (None, None);
+                (self.oauth_issuer, self.oauth_token_url, self.oauth_scope) = (None, None, None);
             }
         }
         let name = |line: &str| line.split(':').next().map(|name| name.trim().to_lowercase());
         self.headers.retain(|line| flags.headers.iter().all(|flag| name(flag) != name(line)));
         let mut overridden = override_with!(flags over self:
             url, command, config, server, protocol, timeout, cwd, processes, bearer_env,
-            oauth_client_id, oauth_secret_env, oauth_token_url, oauth_scope, ca, cert, key, http2,
-            new_connection_per_call, routing, no_affinity, replica_header, session_calls,
-            no_session_stream,
+            oauth_client_id, oauth_secret_env, oauth_issuer, oauth_token_url, oauth_scope, ca, cert,
+            key, http2, new_connection_per_call, routing, no_affinity, replica_header,
+            session_calls, no_session_stream,
         );
         for (key, lines, added) in
             [("headers", &mut self.headers, flags.headers), ("env", &mut self.env, flags.env)]

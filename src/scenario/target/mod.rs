@@ -8,7 +8,7 @@ use std::{path::PathBuf, time::Duration};
 
 use url::Url;
 
-pub use self::address::{Address, Program};
+pub use self::address::{Address, Program, is_loopback};
 use super::{
     Routing, Secrets, TargetSettings,
     environment::{credential, expand},
@@ -58,6 +58,8 @@ pub enum Http2 {
 pub struct OAuth {
     pub client_id: String,
     pub client_secret: String,
+    /// The authorization server that discovery may use, if it is not on the target's host.
+    pub issuer: Option<Url>,
     /// `None` is discovered.
     pub token_url: Option<Url>,
     pub scope: Option<String>,
@@ -159,19 +161,24 @@ impl Tls {
 
 impl OAuth {
     fn check(settings: &TargetSettings, secrets: &Secrets) -> Result<Option<Self>> {
-        let (token_url, scope) = (&settings.oauth_token_url, &settings.oauth_scope);
+        let TargetSettings {
+            oauth_issuer: issuer,
+            oauth_token_url: token_url,
+            oauth_scope: scope,
+            ..
+        } = settings;
+        let parse = |url: &Option<String>| {
+            url.as_ref().map(|url| address::parse_url(&expand(url, secrets)?)).transpose()
+        };
         match (&settings.oauth_client_id, &settings.oauth_secret_env) {
             (Some(id), Some(variable)) => Ok(Some(Self {
                 client_id: expand(id, secrets).at("oauth_client_id")?,
                 client_secret: credential(variable, secrets).at("oauth_secret_env")?,
-                token_url: token_url
-                    .as_ref()
-                    .map(|url| address::parse_url(&expand(url, secrets)?))
-                    .transpose()
-                    .at("oauth_token_url")?,
+                issuer: parse(issuer).at("oauth_issuer")?,
+                token_url: parse(token_url).at("oauth_token_url")?,
                 scope: scope.clone(),
             })),
-            (None, None) if token_url.is_none() && scope.is_none() => Ok(None),
+            (None, None) if [issuer, token_url, scope] == [&None; 3] => Ok(None),
             _ => refuse!("OAuth needs both --oauth-client-id and --oauth-secret-env"),
         }
     }

@@ -1,0 +1,98 @@
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::{
+    guarded::{Guarded, Options, SECRET},
+    support::command::{Ran, Workspace},
+};
+
+fn run(server: &Guarded, secret: &str, flags: &str) -> Ran {
+    let line = format!(
+        "run --json --url {}/mcp --oauth-client-id loader --oauth-secret-env KEY {flags}",
+        server.origin
+    );
+    Workspace::new().command(&line).env("KEY", secret).output().unwrap().into()
+}
+
+#[test]
+fn a_token_that_expires_costs_no_call_and_threads_share_each_renewal() {
+    for (hides_life, flags) in [(false, ""), (true, ""), (true, "--http2")] {
+        let server = Guarded::start(Options {
+            life: Some(Duration::from_secs(1)),
+            hides_life,
+            ..Options::default()
+        });
+        let result = run(
+            &server,
+            SECRET,
+            &format!("--tool echo --rate 200 --duration 2500ms --threads 2 {flags}"),
+        )
+        .result(0);
+        let seen = server.seen.lock().unwrap();
+        assert_eq!((&result["totals"]["ok"], seen.calls), (&json!(500), 500));
+        assert!(seen.tokens.len() >= 3);
+        assert!(seen.tokens.windows(2).all(|pair| pair[1] - pair[0] > Duration::from_millis(600)));
+        assert!(!hides_life || seen.expired > 0);
+    }
+}
+
+#[test]
+fn the_token_endpoint_is_named_by_the_challenge_a_well_known_path_or_the_user() {
+    let cases =
+        [(false, false, Some("read")), (true, false, Some("read write")), (false, true, None)];
+    for (secret_in_form_only, (omits_metadata_url, is_configured, scope)) in
+        [false, true].into_iter().flat_map(|form| cases.map(|case| (form, case)))
+    {
+        let server = Guarded::start(Options {
+            omits_metadata_url,
+            secret_in_form_only,
+            ..Options::default()
+        });
+        let configured = if is_configured {
+            format!("--oauth-token-url {}/token", server.origin)
+        } else {
+            String::new()
+        };
+        run(&server, SECRET, &format!("--tool echo --calls 3 {configured}")).result(0);
+        let form = &server.seen.lock().unwrap().last_form;
+        assert_eq!(
+            (&*form["grant_type"], form.get("scope").map(String::as_str)),
+            ("client_credentials", scope)
+        );
+        assert_eq!(form["resource"], format!("{}/mcp", server.origin));
+    }
+}
+
+#[test]
+fn the_secret_goes_nowhere_that_only_the_server_vouches_for() {
+    for (overrides, remedy) in [
+        (
+            json!({"authorization_servers": ["https://issuer.invalid"]}),
+            "--oauth-issuer https://issuer.invalid",
+        ),
+        (
+            json!({"token_endpoint": "https://issuer.invalid/token"}),
+            "--oauth-token-url https://issuer.invalid/token",
+        ),
+        (json!({"issuer": "https://issuer.invalid"}), "another issuer"),
+        (json!({"resource": "https://bank.invalid/mcp"}), "another resource"),
+    ] {
+        let server = Guarded::start(Options { overrides, ..Options::default() });
+        let ran = run(&server, SECRET, "--tool echo");
+        assert!(ran.refusal().contains(remedy), "{ran:?}");
+        assert!(server.seen.lock().unwrap().tokens.is_empty());
+    }
+}
+
+#[test]
+fn neither_the_secret_nor_a_token_is_printed_when_echoed() {
+    let server = Guarded::start(Options::default());
+    let refused = run(&server, "wrong/secret+77", "--tool echo");
+    assert!(
+        refused.refusal().contains("invalid_client") && !refused.stderr.contains("wrong"),
+        "{refused:?}"
+    );
+    let leaked = run(&server, SECRET, "--tool leak --calls 3");
+    assert_eq!(leaked.result(1)["samples"]["tool_error"], "Bearer $OAUTH_TOKEN");
+}
