@@ -31,11 +31,15 @@ pub fn read_text(path: &Path, max_mib: u64) -> Result<String> {
         refuse!("{name} is larger than the limit of {max_mib} MiB");
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if let Some(offset) = text.find(if malformed { '\u{fffd}' } else { '\0' }) {
-        refuse!(
-            "{name}:{}: this is not UTF-8 text; save the file as UTF-8",
-            line_of(&text, offset)
-        );
+    let fault = match text.find(if malformed { '\u{fffd}' } else { '\0' }) {
+        Some(offset) if malformed => {
+            Some((offset, "this is not UTF-8 text; save the file as UTF-8"))
+        }
+        Some(offset) => Some((offset, "this holds a NUL byte; save the file as plain UTF-8 text")),
+        None => text.starts_with("```").then_some((0, "remove the Markdown fence (```)")),
+    };
+    if let Some((offset, fault)) = fault {
+        refuse!("{name}:{}: {fault}", line_of(&text, offset));
     }
     Ok(text.into_owned())
 }
@@ -118,7 +122,13 @@ impl Source {
             Some(value) if message.starts_with("unknown variant") => {
                 format!("unknown value {value:?}; {}", suggest(value, names))
             }
-            _ => message.to_owned(),
+            _ => match message.rsplit_once(", expected ") {
+                Some((found, "f64")) => format!("{found}, expected a number"),
+                Some((found, "usize" | "u32" | "u64")) => {
+                    format!("{found}, expected a whole number that is not negative")
+                }
+                _ => message.to_owned(),
+            },
         };
         let odd = self.text.get(offset..).and_then(|rest| rest.chars().next());
         match odd.filter(|character| "“”‘’„\u{a0}".contains(*character)) {

@@ -43,7 +43,10 @@ fn a_csv_file_gives_the_same_run_however_it_was_saved() {
     let utf16: Vec<u8> =
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert_eq!(run("d.csv", utf16).unwrap(), reference);
-    assert_eq!(run("d.csv", clean.replace("true", "TRUE")).unwrap().0, expected());
+    assert_eq!(
+        run("d.csv", clean.replace("true", "TRUE").replace("20", "20.0")).unwrap().0,
+        expected()
+    );
     assert_ne!(run("d.csv", clean.replace("20", "21")).unwrap().1, reference.1);
 }
 
@@ -68,6 +71,11 @@ fn a_doubtful_csv_file_is_refused_with_its_line() {
         (b"zip,count,paid\n\xe9,2,true", "d.csv:2: this is not UTF-8"),
         (b"zipcode,count,paid\n1,2,true", "did you mean \"zipcode\"?"),
         (b"zip,count,paid,zip\n1,2,true,3", "two columns named \"zip\""),
+        (
+            b"zip,count,paid,note\n1,2,true,\nTotal,2,true,\n",
+            "d.csv:3: the last row looks like a total",
+        ),
+        (b"```csv\nzip,count,paid\n", "d.csv:1: remove the Markdown fence"),
         (b"zip,count,paid\n", "no rows"),
         (b"", "is empty"),
     ] {
@@ -79,7 +87,11 @@ fn a_doubtful_csv_file_is_refused_with_its_line() {
 fn json_lines_keep_their_types() {
     let rows = expected();
     let clean = format!("{}\n{}\n", rows[0], rows[1]);
-    for variant in [clean.clone(), format!("\u{feff}\r\n{}", clean.replace('\n', "\r\n\r\n"))] {
+    for variant in [
+        clean.clone(),
+        clean.replace("20", "\"20\""),
+        format!("\u{feff}\r\n{}", clean.replace('\n', "\r\n\r\n")),
+    ] {
         assert_eq!(run("d.jsonl", variant).unwrap().0, rows);
     }
     assert_refused(

@@ -50,8 +50,8 @@ fn a_hosts_file_names_the_target() {
     let file = folder.write(
         "mcp.json",
         format!(
-            "\u{feff}{{\"mcpServers\": {{\r\n\
-             \"files\": {{\"command\": \"npx\", \"args\": [\"-y\", \"a b\"], \"env\": {{\"KEY\": \"k-12345\", \"N\": 1}}}},\r\n\
+            "\u{feff}{{\"mcpServers\": {{ // ours\r\n\
+             \"files\": {{\"command\": \"npx\", \"args\": [\"-y\", \"a b\"], \"env\": {{\"KEY\": \"k-12345\", \"N\": 1,}}}},\r\n\
              \"web\": {{\"type\": \"http\", \"url\": \"{URL}\", \"env\": null, \"headers\": {{\"X-A\": \"${{env:CARGO_PKG_NAME}}\", \"X-B\": \"b\"}}}}}}}}"
         ),
     );

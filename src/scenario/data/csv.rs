@@ -77,7 +77,7 @@ impl Header {
         let file = column.file.clone();
         let width = self.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let (mut reader, mut record) = (reader(text, self.delimiter), StringRecord::new());
-        let (mut line, mut counted) = (1, 0);
+        let (mut line, mut counted, mut total_on) = (1, 0, None);
         for row in 0.. {
             let before = reader.position().byte() as usize;
             if !reader.read_record(&mut record).map_err(|e| Error::new(format!("{file}: {e}")))? {
@@ -103,12 +103,17 @@ impl Header {
                     char::from(self.delimiter)
                 );
             }
+            total_on =
+                (is_total(&record[0]) && record.iter().take(width).any(is_blank)).then_some(line);
             match record[place].trim() {
                 cell if cell.contains('\r') => column.push(&cell.replace("\r\n", "\n"), line),
                 cell => column.push(cell, line),
             }
         }
-        Ok(())
+        match total_on {
+            Some(line) => refuse!("{file}:{line}: the last row looks like a total; remove it"),
+            None => Ok(()),
+        }
     }
 
     /// Joined files and printed reports repeat their header.
@@ -123,6 +128,11 @@ impl Header {
 fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+fn is_total(label: &str) -> bool {
+    let label = label.trim().trim_end_matches(':');
+    ["total", "totals", "grand total", "sum"].iter().any(|total| label.eq_ignore_ascii_case(total))
 }
 
 fn normalized(name: &str) -> String {

@@ -30,7 +30,7 @@ struct Server {
 /// Puts the chosen server of the file under the settings.
 pub fn fill(path: &Path, settings: &mut TargetSettings, secrets: &Secrets) -> Result<()> {
     let text = read_text(path, MAX_CONFIG_MIB)?;
-    let mut server = choose(&text, settings.server.as_deref(), secrets)
+    let mut server = choose(text, settings.server.as_deref(), secrets)
         .map_err(|error| Error::new(format!("{}: {error}", path.display())))?;
     settings.config = None;
     server.apply(std::mem::take(settings));
@@ -38,13 +38,11 @@ pub fn fill(path: &Path, settings: &mut TargetSettings, secrets: &Secrets) -> Re
     Ok(())
 }
 
-fn choose(text: &str, name: Option<&str>, secrets: &Secrets) -> Result<TargetSettings> {
-    let file: Value = serde_json::from_str(text).map_err(|error| {
-        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-        let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
-        let hint = if rest.starts_with('/') { "; remove the comment there" } else { "" };
-        Error::new(format!("not valid JSON: {error}{hint}"))
-    })?;
+fn choose(mut text: String, name: Option<&str>, secrets: &Secrets) -> Result<TargetSettings> {
+    // Editors allow comments and trailing commas in these files.
+    let file: Value = json_strip_comments::strip(&mut text)
+        .and_then(|()| Ok(serde_json::from_str(&text)?))
+        .map_err(|error| Error::new(format!("not valid JSON: {error}")))?;
     let lists = ["/mcpServers", "/servers", "/mcp/servers", "/context_servers"];
     let Some(servers) = lists.iter().find_map(|list| file.pointer(list)?.as_object()) else {
         refuse!("there is no \"mcpServers\" or \"servers\" object");

@@ -13,8 +13,12 @@ impl Kind {
     /// Whether `text` is JSON of this kind, once it is tidied in place.
     pub fn adopt(self, text: &mut [u8]) -> bool {
         match self {
+            _ if text == b"null" => true,
+            // Data frames write 3.0 for 3, which many servers refuse as an integer.
             Self::Integer => {
-                serde_json::from_slice::<i128>(text.strip_suffix(b".0").unwrap_or(text)).is_ok()
+                let digits = text.strip_suffix(b".0").unwrap_or(text).len();
+                let valid = serde_json::from_slice::<i128>(&text[..digits]).is_ok();
+                valid.then(|| text[digits..].fill(b' ')).is_some()
             }
             Self::Number => serde_json::from_slice::<f64>(text).is_ok(),
             // Spreadsheets write TRUE and FALSE.
@@ -77,12 +81,9 @@ impl Node {
                 Self::Array(items.collect::<Result<_>>()?)
             }
             Self::Slot(_) | Self::OneOf(..) => {
-                let is_text = match &self {
-                    Self::Slot(Slot::Cell(column, _)) => !column.is_json,
-                    // A capture may be a number, or a regular expression's match of one.
-                    node => matches!(node, Self::Slot(Slot::Captured(_))),
-                };
-                let is_json = matches!(self, Self::Slot(Slot::Cell(..))) && !is_text;
+                let is_text = matches!(self, Self::Slot(Slot::Cell(..) | Slot::Captured(_)));
+                // A JSON file's nulls and objects are not to become strings.
+                let is_json = matches!(&self, Self::Slot(Slot::Cell(column, _)) if column.is_json);
                 match kinds(schema)[..] {
                     ["string"] if !is_json => Self::Text(vec![self]),
                     ["integer"] if is_text => self.cast(Kind::Integer)?,
