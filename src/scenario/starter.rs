@@ -157,5 +157,6 @@ fn comment(text: &str) -> String {
 }
 
 fn is_visible(character: char) -> bool {
-    matches!(character, '"' | '\'' | '\\') || character.escape_debug().len() == 1
+    let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    !character.is_control() && !reorders
 }
