@@ -7,3 +7,9 @@ mod support;
 
 #[allow(dead_code)]
 mod programs;
+
+mod features;
+mod messages;
+mod outcome;
+mod proxied;
+mod sdks;

@@ -1,5 +1,6 @@
 //! Outside programs that listen on loopback. Each is stopped when its handle is dropped.
 
+pub mod featured;
 pub mod nginx;
 pub mod sdk;
 
