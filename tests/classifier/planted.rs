@@ -6,11 +6,11 @@ use mcpvolley::{
 };
 
 use crate::{
+    inputs,
     properties::{
         planted,
         worlds::{DISTINCT, WORLDS},
     },
-    random_inputs,
 };
 
 #[test]
@@ -30,7 +30,7 @@ fn every_single_mutation_is_found_and_together_they_break_every_rule() {
 fn combined_mutations_are_all_found() {
     for area in [None, Some(Area::Headers), Some(Area::Metadata), Some(Area::Body)] {
         let built =
-            random_inputs(10_000, 64).filter(|data| planted::check_drawn(data, area)).count();
+            inputs::random(10_000, 64).filter(|data| planted::check_drawn(data, area)).count();
         assert!(built > 5_000, "only {built} cases could be built");
     }
 }

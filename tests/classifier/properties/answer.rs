@@ -19,6 +19,16 @@ pub struct Expected {
     pub names_versions: bool,
 }
 
+impl Expected {
+    pub fn add(&mut self, rule: Rule) {
+        self.faults.insert(rule);
+    }
+
+    pub fn add_if(&mut self, broken: bool, rule: Rule) {
+        self.faults.extend(broken.then_some(rule));
+    }
+}
+
 fn status_and_code(rule: Rule, modern: bool) -> (u16, i64) {
     use Rule::*;
     match rule {
