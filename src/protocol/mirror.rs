@@ -27,6 +27,10 @@ pub fn is_header_byte(byte: u8) -> bool {
     matches!(byte, b'\t' | 0x20..=0x7e)
 }
 
+pub fn is_header_text(value: &[u8]) -> bool {
+    value.iter().copied().all(is_header_byte)
+}
+
 fn sentinel_payload(value: &str) -> Option<&str> {
     value.strip_prefix(SENTINEL_START)?.strip_suffix(SENTINEL_END)
 }
@@ -58,7 +62,7 @@ pub enum DecodeError {
 pub fn decode(header: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
     let text = str::from_utf8(header)
         .ok()
-        .filter(|text| text.bytes().all(is_header_byte))
+        .filter(|_| is_header_text(header))
         .ok_or(DecodeError::InvalidByte)?;
     let Some(payload) = sentinel_payload(text) else { return Ok(Cow::Borrowed(text)) };
     let bytes = BASE64_STANDARD.decode(payload).map_err(|_| {

@@ -10,7 +10,7 @@ pub fn random(count: usize, length: usize) -> impl Iterator<Item = Vec<u8>> {
 }
 
 /// The seed corpus of a fuzz target.
-pub fn seeds(target: &str) -> Vec<Vec<u8>> {
+fn seeds(target: &str) -> Vec<Vec<u8>> {
     let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
     let mut paths: Vec<_> =
         fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).collect();
@@ -19,9 +19,9 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
 }
 
 /// Each seed, then `count` inputs in which a stretch of one is replaced by a byte, a word of the
-/// target's dictionary or a stretch of another seed. A failure shows its input.
-pub fn explore(target: &str, seeds: &[Vec<u8>], count: usize, property: fn(&[u8])) {
-    let words = dictionary(target);
+/// target's dictionary or a stretch of another seed.
+pub fn explore(target: &str, count: usize, property: fn(&[u8])) {
+    let (seeds, words) = (&seeds(target), dictionary(target));
     let mut rng = Rng::with_seed(2);
     let damaged = (0..count).map(|_| {
         let mut input = rng.choice(seeds).unwrap().clone();
@@ -38,10 +38,13 @@ pub fn explore(target: &str, seeds: &[Vec<u8>], count: usize, property: fn(&[u8]
         }
         input
     });
-    for input in seeds.iter().cloned().chain(damaged) {
-        let outcome = std::panic::catch_unwind(|| property(&input));
-        assert!(outcome.is_ok(), "{target} fails on {}", input.escape_ascii());
-    }
+    seeds.iter().cloned().chain(damaged).for_each(|input| must_hold(property, &input));
+}
+
+/// Runs a property, and shows the input if it fails.
+pub fn must_hold(property: fn(&[u8]), input: &[u8]) {
+    let outcome = std::panic::catch_unwind(|| property(input));
+    assert!(outcome.is_ok(), "the input was {}", input[..input.len().min(2000)].escape_ascii());
 }
 
 fn stretch(rng: &mut Rng, length: usize) -> std::ops::Range<usize> {

@@ -95,7 +95,7 @@ impl<H: Headers + ?Sized> Arrival<'_, H> {
             }
             Header::Absent => found.add(Rule::VersionHeaderMissing),
             Header::Repeated => found.add_about(Rule::HeaderRepeated, "MCP-Protocol-Version"),
-            Header::One(date @ [_, ..]) if date.iter().copied().all(mirror::is_header_byte) => {
+            Header::One(date @ [_, ..]) if mirror::is_header_text(date) => {
                 return Some(date);
             }
             Header::One(_) => found.add(Rule::VersionHeaderMalformed),

@@ -40,7 +40,8 @@ impl<'a> Raw<'a> {
 
     /// The unescaped text of a string.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        Scanner::new(self.0).string().ok()
+        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        Some(if inside.contains('\\') { unescape(self.0) } else { Cow::Borrowed(inside) })
     }
 
     /// A member of an object: the last of that name, as `serde_json` has it.
@@ -89,9 +90,12 @@ impl<'a> Scanner<'a> {
     }
 
     /// The next byte that is not white space.
+    #[inline]
     pub fn peek(&mut self) -> Option<u8> {
-        self.skip(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
-        self.rest().first().copied()
+        while let Some(b' ' | b'\t' | b'\n' | b'\r') = self.next_byte() {
+            self.at += 1;
+        }
+        self.next_byte()
     }
 
     /// Reads any value.
@@ -145,24 +149,21 @@ impl<'a> Scanner<'a> {
         self.expect(close)
     }
 
+    #[inline]
     fn string(&mut self) -> Scan<Cow<'a, str>> {
         let (Raw(quoted), escaped) = self.quoted()?;
-        Ok(if escaped {
-            // Only a lone surrogate fails here, and `finish` reports that.
-            Cow::Owned(serde_json::from_str(quoted).unwrap_or_default())
-        } else {
-            Cow::Borrowed(&quoted[1..quoted.len() - 1])
-        })
+        Ok(if escaped { unescape(quoted) } else { Cow::Borrowed(&quoted[1..quoted.len() - 1]) })
     }
 
     /// Reads a string, and tells whether it holds an escape.
+    #[inline]
     fn quoted(&mut self) -> Scan<(Raw<'a>, bool)> {
         self.expect(b'"')?;
         let start = self.at - 1;
         let mut escaped = false;
         loop {
             self.at += plain_length(self.rest());
-            if self.eat(b"\"") {
+            if self.eat(b'"') {
                 return Ok((self.since(start), escaped));
             }
             escaped = true;
@@ -196,15 +197,15 @@ impl<'a> Scanner<'a> {
 
     fn number(&mut self) -> Scan<()> {
         let start = self.at;
-        self.eat(b"-");
-        if !self.eat(b"0") {
+        self.eat(b'-');
+        if !self.eat(b'0') {
             self.digits()?;
         }
-        if self.eat(b".") {
+        if self.eat(b'.') {
             self.digits()?;
         }
-        if self.eat(b"eE") {
-            self.eat(b"+-");
+        if self.eat(b'e') || self.eat(b'E') {
+            let _ = self.eat(b'+') || self.eat(b'-');
             self.digits()?;
         }
         self.unportable |= self.since(start).as_f64().is_some_and(f64::is_infinite);
@@ -212,7 +213,9 @@ impl<'a> Scanner<'a> {
     }
 
     fn digits(&mut self) -> Scan<()> {
-        if self.skip(|byte| byte.is_ascii_digit()) == 0 { Err(Rule::JsonSyntax) } else { Ok(()) }
+        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { Err(Rule::JsonSyntax) } else { Ok(()) }
     }
 
     fn literal(&mut self, word: &str) -> Scan<()> {
@@ -223,6 +226,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
+    #[inline]
     fn expect(&mut self, byte: u8) -> Scan<()> {
         if self.peek() != Some(byte) {
             return Err(Rule::JsonSyntax);
@@ -231,29 +235,38 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// Steps over the next byte if it is one of these.
-    fn eat(&mut self, bytes: &[u8]) -> bool {
-        let found = self.rest().first().is_some_and(|byte| bytes.contains(byte));
+    /// Steps over the next byte if it is this one.
+    #[inline]
+    fn eat(&mut self, byte: u8) -> bool {
+        let found = self.next_byte() == Some(byte);
         self.at += usize::from(found);
         found
     }
 
-    fn skip(&mut self, wanted: impl Fn(u8) -> bool) -> usize {
-        let count = self.rest().iter().take_while(|&&byte| wanted(byte)).count();
-        self.at += count;
-        count
+    #[inline]
+    fn next_byte(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
     }
 
+    #[inline]
     fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
 
+    #[inline]
     fn since(&self, start: usize) -> Raw<'a> {
         Raw(&self.text[start..self.at])
     }
 }
 
+/// Only a lone surrogate fails here, and `Scanner::finish` reports that.
+#[cold]
+fn unescape(quoted: &str) -> Cow<'static, str> {
+    Cow::Owned(serde_json::from_str(quoted).unwrap_or_default())
+}
+
 /// How many bytes come before the first quote, backslash or control character.
+#[inline]
 fn plain_length(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 0xff;
     // The top bit of the lowest byte of `word` that is less than `limit` is set, and none below it.

@@ -16,7 +16,8 @@ impl<H: Headers + ?Sized> Arrival<'_, H> {
         match self.known.method {
             Header::Absent => found.add(Rule::MethodHeaderMissing),
             Header::Repeated => found.add_about(Rule::HeaderRepeated, "Mcp-Method"),
-            Header::One(method) if method == request.method.as_bytes() && method.is_ascii() => {}
+            Header::One(method)
+                if method == request.method.as_bytes() && mirror::is_header_text(method) => {}
             Header::One(_) => found.add(Rule::MethodHeaderMismatch),
         }
         if let Some(name) = &request.name

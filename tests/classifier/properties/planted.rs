@@ -17,8 +17,11 @@ use super::{
 /// Draws a server and a case from `data`, and tells whether the case could be built and checked.
 pub fn check_drawn(data: &[u8], area: Option<Area>) -> bool {
     let mut source = Unstructured::new(data);
-    let Ok((subject, catalogue)) = source.choose(&WORLDS) else { return false };
-    catalogue.combine(&mut source, area).is_ok_and(|case| check(subject, &case).is_some())
+    // Most rules are modern, so those six worlds get most of the draws.
+    let draw = usize::from(source.arbitrary::<u8>().unwrap_or_default());
+    let world = &WORLDS[if draw < 160 { draw % 6 } else { draw % WORLDS.len() }];
+    let case = world.catalogue().combine(&mut source, area);
+    case.is_ok_and(|case| check(&world.subject, &case).is_some())
 }
 
 pub fn check(subject: &Subject, case: &Case) -> Option<Planted> {

@@ -1,60 +1,45 @@
 //! On any bytes, the classifier agrees with the model.
 //!
-//! An input is one byte that picks the server, one that picks the context, `name:value` lines, an
-//! empty line, and the body.
+//! An input is one byte that picks the HTTP method and the negotiated revision, `name:value`
+//! lines, an empty line, and the body.
 
-use mcpvolley::{
-    mutate::Planted,
-    protocol::{
-        Revision,
-        classify::{
-            Classification, Context, Message, Policy, Raw, Request, Transport, Verb, classify,
-        },
-    },
+use mcpvolley::protocol::{
+    Revision,
+    classify::{Classification, Context, Message, Policy, Raw, Request, Transport, Verb, classify},
 };
 use serde_json::Value;
 
 use super::{
     answer::assert_answer,
-    model::{Model, Reading, Shape, json::text_at, request::name_key},
+    model::{
+        Model, Reading, Shape,
+        json::{self, text_at},
+        request::name_key,
+    },
     worlds::POLICIES,
 };
 
-const TRANSPORTS: [Transport; 8] = {
-    use {Transport::*, Verb::*};
-    [Stdio, Http(Post), Http(Get), Http(Delete), Http(Other), Stdio, Http(Post), Http(Post)]
-};
-
+/// Checks the input against each of the five servers, over both transports: ten classifications.
 pub fn check(data: &[u8]) {
-    let [server, context, rest @ ..] = data else { return };
-    let policy = &POLICIES[usize::from(*server) % POLICIES.len()];
-    let negotiated = Revision::ALL[..4].get(usize::from(context >> 3) % 8).copied();
-    let context = Context {
-        transport: TRANSPORTS[usize::from(*context) % 8],
-        negotiated: negotiated.filter(|revision| policy.revisions.contains(revision)),
-    };
+    let [context, rest @ ..] = data else { return };
+    let verb =
+        [Verb::Get, Verb::Delete, Verb::Other].get(usize::from(context >> 4).wrapping_sub(13));
+    let negotiated = Revision::ALL[..4].get(usize::from(context % 8));
     let (mut headers, mut body) = (Vec::new(), rest);
     while let Some((line, rest)) = split_once(body, b'\n') {
         body = rest;
         let Some((name, value)) = split_once(line, b':') else { break };
         headers.push((str::from_utf8(name).unwrap_or_default(), value));
     }
-    // `Value` gives this key a meaning of its own.
-    if !body.windows(7).any(|window| window == b"$serde_") {
-        compare(policy, context, &headers, body);
+    let parsed = json::parse(body);
+    for policy in POLICIES.iter() {
+        let negotiated = negotiated.copied().filter(|one| policy.revisions.contains(one));
+        for transport in [Transport::Stdio, Transport::Http(*verb.unwrap_or(&Verb::Post))] {
+            let model =
+                Model { policy, context: Context { transport, negotiated }, headers: &headers };
+            compare_parsed(&model, body, &parsed);
+        }
     }
-}
-
-/// The input that stands for a planted request to the server with this index.
-#[allow(dead_code, reason = "the fuzz targets only read inputs")]
-pub fn encode(server: usize, sent: &Planted) -> Vec<u8> {
-    let transport = TRANSPORTS.iter().position(|&one| one == sent.context.transport).unwrap();
-    let negotiated = sent.context.negotiated.map_or(4, |revision| revision as usize);
-    let mut data = vec![server as u8, (negotiated << 3 | transport) as u8];
-    for (name, value) in &sent.headers {
-        data.extend([name.as_bytes(), b":", value, b"\n"].concat());
-    }
-    [&data, &b"\n"[..], &sent.body].concat()
 }
 
 fn split_once(bytes: &[u8], at: u8) -> Option<(&[u8], &[u8])> {
@@ -62,8 +47,12 @@ fn split_once(bytes: &[u8], at: u8) -> Option<(&[u8], &[u8])> {
 }
 
 pub fn compare(policy: &Policy, context: Context, headers: &[(&str, &[u8])], body: &[u8]) {
-    let got = classify(policy, context, headers, body);
-    agree(policy, context, &got, &Model { policy, context, headers }.read(body));
+    compare_parsed(&Model { policy, context, headers }, body, &json::parse(body));
+}
+
+fn compare_parsed(model: &Model, body: &[u8], parsed: &json::Parsed) {
+    let got = classify(model.policy, model.context, model.headers, body);
+    agree(model.policy, model.context, &got, &model.read(body, parsed));
 }
 
 fn agree(policy: &Policy, context: Context, got: &Classification, reading: &Reading) {

@@ -1,6 +1,6 @@
 //! Servers of every era, spoken to in every revision and transport.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use mcpvolley::{
     mutate::{Base, Catalogue, Subject},
@@ -59,10 +59,19 @@ pub static POLICIES: LazyLock<Vec<Policy>> = LazyLock::new(|| {
     ]
 });
 
-/// How many of `WORLDS` come before the repeats.
-pub const DISTINCT: usize = 24;
+pub struct World {
+    pub subject: Subject,
+    catalogue: OnceLock<Catalogue>,
+}
 
-pub static WORLDS: LazyLock<Vec<(Subject, Catalogue)>> = LazyLock::new(|| {
+impl World {
+    pub fn catalogue(&self) -> &Catalogue {
+        self.catalogue.get_or_init(|| Catalogue::new(&self.subject, bases(&self.subject)))
+    }
+}
+
+/// The six modern ones come first.
+pub static WORLDS: LazyLock<Vec<World>> = LazyLock::new(|| {
     let mut worlds = Vec::new();
     for policy in POLICIES.iter() {
         for (&revision, http) in policy.revisions.iter().flat_map(|one| [(one, true), (one, false)])
@@ -70,15 +79,10 @@ pub static WORLDS: LazyLock<Vec<(Subject, Catalogue)>> = LazyLock::new(|| {
             let has_session = http && policy.sessions && !revision.is_modern();
             let session = has_session.then(|| "s1".to_owned());
             let subject = Subject { policy: policy.clone(), revision, http, session };
-            let catalogue = Catalogue::new(&subject, bases(&subject));
-            worlds.push((subject, catalogue));
+            worlds.push(World { subject, catalogue: OnceLock::new() });
         }
     }
-    assert_eq!(worlds.len(), DISTINCT);
-    // Most rules are modern, so those worlds get half of the draws.
-    let modern: Vec<_> =
-        worlds.iter().filter(|(one, _)| one.revision.is_modern()).cloned().collect();
-    worlds.extend([modern.clone(), modern].concat());
+    worlds.sort_by_key(|world| !world.subject.revision.is_modern());
     worlds
 });
 
@@ -98,6 +102,10 @@ fn bases(subject: &Subject) -> Vec<Base> {
         Base::new("logging/setLevel", json!({"level": "info"})),
     ];
     bases.retain(|base| subject.serves(&base.method));
+    // A legacy request has few rules that depend on its method.
+    if !subject.revision.is_modern() {
+        bases.drain(1..bases.len() - 2);
+    }
     bases.extend(subject.harmless_bases().into_iter().take(2));
     bases
 }

@@ -6,7 +6,9 @@ use mcpvolley::protocol::rules::Rule;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, value::RawValue};
 
-pub fn parse(body: &[u8]) -> Result<(&str, Value), Rule> {
+pub type Parsed<'a> = Result<(&'a str, Value), Rule>;
+
+pub fn parse(body: &[u8]) -> Parsed<'_> {
     if body.len() > 4 * 1024 * 1024 {
         return Err(Rule::BodySize);
     }
@@ -22,7 +24,9 @@ pub fn parse(body: &[u8]) -> Result<(&str, Value), Rule> {
         return Err(Rule::JsonDepth);
     }
     grammar(text).map_err(|_| Rule::JsonSyntax)?;
-    Ok((text, serde_json::from_str(text).map_err(|_| Rule::JsonValue)?))
+    // `Value` gives a key that starts like this a meaning of its own, so it gets another name.
+    let value = serde_json::from_str(&text.replace("$serde_json", "$serde-json"));
+    Ok((text, value.map_err(|_| Rule::JsonValue)?))
 }
 
 fn up_to_depth_101(text: &str) -> Option<&str> {

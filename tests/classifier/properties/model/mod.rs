@@ -42,7 +42,7 @@ pub enum Shape<'a> {
 }
 
 impl Model<'_> {
-    pub fn read<'b>(&self, body: &'b [u8]) -> Reading<'b> {
+    pub fn read<'b>(&self, body: &[u8], parsed: &json::Parsed<'b>) -> Reading<'b> {
         let mut reading = self.blank();
         self.gate(&mut reading.want);
         let want = &mut reading.want;
@@ -59,10 +59,10 @@ impl Model<'_> {
             Transport::Stdio if body.iter().all(u8::is_ascii_whitespace) => {
                 want.add(Rule::BlankLine)
             }
-            _ => match json::parse(body) {
-                Err(rule) => want.add(rule),
-                Ok((text, Value::Array(messages))) => self.batch(text, &messages, &mut reading),
-                Ok((text, message)) => self.message(text, &message, &mut reading),
+            _ => match parsed {
+                Err(rule) => want.add(*rule),
+                Ok((text, Value::Array(messages))) => self.batch(text, messages, &mut reading),
+                Ok((text, message)) => self.message(text, message, &mut reading),
             },
         }
         reading

@@ -1,0 +1,8 @@
+//! Result files.
+#![no_main]
+
+use mcpvolley_fuzz::files;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    files::result(data);
+});
