@@ -3,5 +3,6 @@
 mod examples;
 mod inputs;
 mod modelled;
+mod parsers;
 mod planted;
 mod properties;

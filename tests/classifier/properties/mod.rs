@@ -1,7 +1,10 @@
 //! Properties over raw bytes, shared by `cargo test` and the targets in `fuzz/`.
 
 mod answer;
+pub mod files;
 mod model;
 pub mod planted;
 pub mod raw;
+pub mod values;
+pub mod wire;
 pub mod worlds;
