@@ -212,8 +212,12 @@ fn identity(path: &Path) -> Option<PathBuf> {
     path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
 }
 
+/// Names a file to open later. A stream is none, and in a container's log, which joins stdout and
+/// stderr in pieces, the line could land inside the result.
 fn announce(what: &str, path: &Path) {
-    let _ = writeln!(io::stderr(), "{what}: {}", printable(&path.to_string_lossy()));
+    if !is_stream(path) {
+        let _ = writeln!(io::stderr(), "{what}: {}", printable(&path.to_string_lossy()));
+    }
 }
 
 fn cannot_write(path: &Path) -> String {

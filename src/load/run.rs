@@ -51,10 +51,11 @@ pub fn document(plan: &Plan, target: TargetInfo, repetitions: Vec<Measured>) -> 
 
 pub fn setup(plan: &Plan) -> Setup {
     let open_loop = !matches!(plan.load.pace, Pace::Closed);
-    Setup {
-        name: plan.name.clone(),
-        open_loop,
-        load: plan.load.to_string(),
-        workload: plan.describe(),
+    let (mut load, mut workload) = (plan.load.to_string(), plan.describe());
+    // Shards divide a rate, but each has all the callers, so their number is part of a closed load.
+    if let (false, shards @ 2..) = (open_loop, plan.load.shard.count) {
+        load += &format!(", with that many callers in each of {shards} shards");
+        workload.insert("shards".to_owned(), shards.into());
     }
+    Setup { name: plan.name.clone(), open_loop, load, workload }
 }

@@ -8,7 +8,8 @@ use crate::stats::{Packed, UnreadableHistogram};
 
 const MAX_INTERVALS: usize = 1000;
 /// Of encoded histograms. Only a long run at a high rate, with widely spread latency, gets there.
-const MAX_BYTES: usize = 12_000_000;
+/// It leaves a shard's result under the 10 MiB at which Kubernetes rotates a log.
+const MAX_BYTES: usize = 8_000_000;
 
 /// A call counts as scheduled in the interval where it began, and its outcome in the one where it ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +37,7 @@ impl Interval {
     }
 }
 
-/// Keeps at most 1,000 intervals and about 12 MB, by merging neighbours whenever it is full.
+/// Keeps at most 1,000 intervals and about 8 MB, by merging neighbours whenever it is full.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
     intervals: Vec<Interval>,

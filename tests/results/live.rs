@@ -48,3 +48,14 @@ fn the_logs_of_real_shards_merge_into_the_whole_test() {
     let merged: Value = serde_json::from_str(&here.run("merge log --json").stdout).unwrap();
     assert_eq!([&merged["totals"]["ok"], &merged["latency_us"]["count"]], [100, 100]);
 }
+
+#[test]
+fn sharded_callers_are_not_taken_for_those_of_one_generator() {
+    let here = Workspace::new();
+    for words in ["--shard 0/2 --out 0", "--shard 1/2 --out 1", "--out alone"] {
+        load(&here, &format!("--concurrency 3 --calls 20 {words}"), "1ms");
+    }
+    let summary = here.run("merge 0 1 --out merged").stdout;
+    assert!(summary.contains("callers in each of 2 shards"), "{summary}");
+    here.refuses("compare alone merged", "shards is unset against 2");
+}
