@@ -2,6 +2,7 @@
 
 mod compare;
 mod files;
+mod jobs;
 mod live;
 mod merge;
 mod reports;
