@@ -27,6 +27,7 @@ pub use replica::{Terms, Way};
 pub use survey::Survey;
 pub use trace::Trace;
 
+pub use crate::transport::runtime;
 use crate::{
     protocol::{ErrorClass, Failure},
     transport,
@@ -68,9 +69,4 @@ impl From<Fault> for Failure {
             Fault::Transport(error) => Self::new(ErrorClass::Connection, error.to_string()),
         }
     }
-}
-
-/// A runtime for one thread, on which clients and transports live.
-pub fn runtime() -> std::io::Result<tokio::runtime::LocalRuntime> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default())
 }

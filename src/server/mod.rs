@@ -29,7 +29,6 @@ mod tools;
 mod workers;
 
 use std::{
-    io,
     net::{Ipv4Addr, SocketAddr},
     num::NonZeroUsize,
     time::Duration,
@@ -38,10 +37,9 @@ use std::{
 pub use counters::Counts;
 pub use http::{Handle, spawn_http};
 pub use stdio::serve_stdio;
-use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
 pub use tools::StateKey;
 
-use crate::protocol::Era;
+use crate::{protocol::Era, transport::runtime};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -66,8 +64,4 @@ impl Default for Config {
             state_key: StateKey::random(),
         }
     }
-}
-
-fn runtime() -> io::Result<LocalRuntime> {
-    Builder::new_current_thread().enable_all().build_local(LocalOptions::default())
 }

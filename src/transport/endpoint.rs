@@ -16,10 +16,10 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 use tokio_util::either::Either;
 use url::{Host, Position, Url};
 
-use super::{Bearer, Error, tls};
+use super::{Bearer, Error, Socket, tls};
 use crate::scenario::{Http2, Target};
 
-pub type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
+pub type Stream = Either<Socket, Box<TlsStream<Socket>>>;
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
@@ -230,7 +230,7 @@ impl Endpoint {
         Ok(Either::Right(Box::new(tls)))
     }
 
-    async fn connect_tcp(&self) -> io::Result<TcpStream> {
+    async fn connect_tcp(&self) -> io::Result<Socket> {
         let (first, mut first_error) = (self.preferred.load(Relaxed), None);
         for index in (first..self.addresses.len()).chain(0..first) {
             match TcpStream::connect(self.addresses[index]).await {
@@ -240,7 +240,7 @@ impl Endpoint {
                 }
                 Ok(stream) => {
                     self.preferred.store(index, Relaxed);
-                    return stream.set_nodelay(true).map(|()| stream);
+                    return Socket::new(stream);
                 }
                 // A machine without IPv6 says this of `::1`, and the next address tells more.
                 Err(error)

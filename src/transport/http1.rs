@@ -9,10 +9,10 @@ use std::{
 };
 
 use bytes::{Buf, BytesMut};
-use tokio::io::{AsyncWrite, Interest};
+use tokio::io::AsyncWrite;
 use tokio_util::{either::Either, io::poll_read_buf};
 
-use super::{Endpoint, Error, budget::Claim, endpoint::Stream};
+use super::{Endpoint, Error, Socket, budget::Claim, endpoint::Stream};
 use crate::wire::{Body, Head, Part, ReplyParser};
 
 const FIRST_READ_BYTES: usize = 2 << 10;
@@ -117,16 +117,15 @@ impl Connection {
     /// Whether the server has neither closed this idle connection nor written to it, as far as the runtime has heard.
     #[inline]
     pub fn is_quiet(&mut self) -> bool {
-        matches!(&self.stream, Either::Left(tcp) if tcp.try_io(Interest::READABLE, || Ok(())).is_err())
-            || {
-                self.input.reserve(self.read_size);
-                poll_read_buf(
-                    Pin::new(&mut self.stream),
-                    &mut Context::from_waker(Waker::noop()),
-                    &mut self.input,
-                )
-                .is_pending()
-            }
+        matches!(&self.stream, Either::Left(socket) if !socket.is_readable()) || {
+            self.input.reserve(self.read_size);
+            poll_read_buf(
+                Pin::new(&mut self.stream),
+                &mut Context::from_waker(Waker::noop()),
+                &mut self.input,
+            )
+            .is_pending()
+        }
     }
 
     /// Writes what is left of the request while it reads, as a server may answer early and stop reading.
@@ -151,6 +150,10 @@ impl Connection {
                     self.read_size = MAX_READ_BYTES.min(self.read_size * 2);
                 }
                 self.parse()
+            }
+            Err(error) if error.kind() == Socket::UNSENT && !self.has_read => {
+                self.broken = true;
+                Err(Error::Unsent)
             }
             // Many servers close without TLS's farewell.
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.closed(None),

@@ -10,10 +10,10 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Uri, header};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http2::{Builder, SendRequest};
-use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::rt::TokioIo;
 use tokio::sync::Mutex;
 
-use super::{Endpoint, Error, Request, Verb, budget::Claim};
+use super::{Endpoint, Error, OnThisThread, Request, Verb, budget::Claim};
 use crate::wire::{Body, Head, MAX_HEAD_BYTES};
 
 /// RFC 9113 asks a server to allow at least this many.
@@ -134,13 +134,13 @@ impl Connections {
 impl Connection {
     async fn open(endpoint: &Endpoint) -> Result<Rc<Self>, Error> {
         let stream = TokioIo::new(endpoint.connect().await?);
-        let (sender, driver) = Builder::new(TokioExecutor::new())
+        let (sender, driver) = Builder::new(OnThisThread)
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .max_header_list_size(MAX_HEAD_BYTES as u32)
             .handshake(stream)
             .await
             .map_err(|error| Error::Unreachable(format!("the HTTP/2 handshake failed: {error}")))?;
-        tokio::spawn(driver);
+        tokio::task::spawn_local(driver);
         Ok(Rc::new(Self { sender: RefCell::new(sender), retired: Cell::new(false) }))
     }
 }

@@ -11,6 +11,7 @@ pub mod http1;
 mod http2;
 mod link;
 mod pool;
+mod socket;
 mod sse;
 mod stdio;
 mod tls;
@@ -25,6 +26,7 @@ pub use http::{Http, Response};
 pub use http2::STREAMS_PER_CONNECTION;
 pub use link::{Incoming, Link};
 use rustix::io::Errno;
+pub use socket::{OnThisThread, Socket};
 pub use sse::{SseLink, pump};
 pub use stdio::Process;
 
@@ -69,6 +71,14 @@ impl From<wire::Error> for Error {
     fn from(error: wire::Error) -> Self {
         Self::Invalid(error.to_string())
     }
+}
+
+/// A runtime for one thread, on which transports live.
+pub fn runtime() -> io::Result<tokio::runtime::LocalRuntime> {
+    // Polling for I/O in the middle of a batch of writes would split it.
+    const TASKS_BETWEEN_POLLS: u32 = 255;
+    let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder.enable_all().event_interval(TASKS_BETWEEN_POLLS).build_local(Default::default())
 }
 
 /// A local task that ends when this is dropped.

@@ -12,6 +12,8 @@ pub struct ReplyParser {
     head: Head,
     state: State,
     keep_alive: bool,
+    /// The bytes of the last head, and the state that they led to. The next is often the same.
+    last_head: (Vec<u8>, State),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -52,12 +54,18 @@ impl ReplyParser {
     }
 
     /// The next part and how many bytes of `input` it took, or `None` if that needs more input.
+    #[inline]
     pub fn advance<'a>(&mut self, input: &'a [u8]) -> Result<Option<(usize, Part<'a>)>, Error> {
         let data = |left: u64| &input[..input.len().min(left.try_into().unwrap_or(usize::MAX))];
         let (state, taken, part) = match self.state {
             State::Sized(0) => (State::Head, 0, Part::End),
             _ if input.is_empty() => return Ok(None),
-            State::Head => return self.read_head(input),
+            State::Head => match &self.last_head {
+                (bytes, state) if !bytes.is_empty() && input.starts_with(bytes) => {
+                    (*state, bytes.len(), Part::Head)
+                }
+                _ => return self.read_head(input),
+            },
             State::UntilClose => (State::UntilClose, input.len(), Part::Data(input)),
             State::Sized(left) => (
                 State::Sized(left - data(left).len() as u64),
@@ -98,6 +106,7 @@ impl ReplyParser {
         Ok(Some((taken, part)))
     }
 
+    #[inline(never)]
     fn read_head<'a>(&mut self, input: &[u8]) -> Result<Option<(usize, Part<'a>)>, Error> {
         let mut headers = [MaybeUninit::uninit(); MAX_HEADERS];
         let mut reply = httparse::Response::new(&mut []);
@@ -119,8 +128,11 @@ impl ReplyParser {
             100..200 => return Ok(Some((taken, Part::Framing))),
             status => self.head.restart(status),
         }
+        self.last_head.0.clear();
         self.state = self.read_fields(reply.headers, reply.version == Some(1))?;
         self.keep_alive &= self.state != State::UntilClose;
+        self.last_head.0.extend_from_slice(&input[..taken]);
+        self.last_head.1 = self.state;
         Ok(Some((taken, Part::Head)))
     }
 

@@ -24,6 +24,7 @@ use super::{
     counters::{Counters, Counts},
     dispatch::Server,
 };
+use crate::transport::{OnThisThread, Socket};
 
 /// The kernel lowers this to its own maximum.
 const BACKLOG: u32 = 65_535;
@@ -120,7 +121,7 @@ async fn accept(listener: TcpListener, routes: Rc<Routes>, counters: Counters) {
         counters.get().connections += 1;
         let (routes, builder) = (routes.clone(), builder.clone());
         tokio::task::spawn_local(async move {
-            stream.set_nodelay(true).ok();
+            let Ok(stream) = Socket::new(stream) else { return };
             let service = service_fn(move |request| {
                 let routes = routes.clone();
                 async move { Ok::<_, Infallible>(routes.respond(request).await) }
@@ -128,14 +129,5 @@ async fn accept(listener: TcpListener, routes: Rc<Routes>, counters: Counters) {
             // A connection's failure is its client's to report.
             builder.serve_connection(TokioIo::new(stream), service).await.ok();
         });
-    }
-}
-
-#[derive(Clone)]
-struct OnThisThread;
-
-impl<F: Future + 'static> hyper::rt::Executor<F> for OnThisThread {
-    fn execute(&self, future: F) {
-        tokio::task::spawn_local(future);
     }
 }
