@@ -20,6 +20,8 @@ pub mod client;
 
 pub mod load;
 
+pub mod experiment;
+
 pub mod server;
 
 pub mod report;

@@ -1,7 +1,10 @@
 //! The command line: arguments to a plan, and a result to an exit code.
 
+mod ab;
 mod baseline;
+mod capacity;
 mod compare;
+mod hosting;
 mod init;
 mod merge;
 pub mod output;
@@ -10,6 +13,7 @@ mod probe;
 mod progress;
 mod report;
 mod run;
+mod scale;
 mod schema;
 mod serve;
 
@@ -38,8 +42,14 @@ enum Command {
     Init(Box<init::Args>),
     /// Run a load test
     Run(Box<run::Args>),
+    /// Find the highest rate that is sustained within the thresholds
+    Capacity(Box<capacity::Args>),
+    /// Find the capacity at each number of replicas
+    Scale(Box<scale::Args>),
     /// Judge whether one result is a regression from another
     Compare(compare::Args),
+    /// Judge two live servers against each other, in alternating blocks
+    Ab(Box<ab::Args>),
     /// Join the shards of one test into one result
     Merge(merge::Args),
     /// Show a saved result, or write it as HTML, Markdown, JUnit, CSV or an interval log
@@ -67,6 +77,9 @@ fn execute(command: Command) -> anyhow::Result<Status> {
         Command::Probe(args) => probe::execute(*args),
         Command::Init(args) => init::execute(*args),
         Command::Run(args) => run::execute(*args),
+        Command::Capacity(args) => capacity::execute(*args),
+        Command::Scale(args) => scale::execute(*args),
+        Command::Ab(args) => ab::execute(*args),
         Command::Compare(args) => compare::execute(args),
         Command::Merge(args) => merge::execute(args),
         Command::Report(args) => report::execute(args),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, error::ErrorKind};
 use serde_json::Value;
 
-use crate::scenario::{Address, Flags, LoadSettings, Plan, Target, TargetSettings};
+use crate::scenario::{Address, Defaults, Flags, LoadSettings, Plan, Target, TargetSettings};
 
 #[derive(Clone, Debug, Args)]
 pub struct TargetArgs {
@@ -62,17 +62,13 @@ pub struct PlanArgs {
 
 impl PlanArgs {
     pub fn plan(&self) -> anyhow::Result<Plan> {
-        self.plan_with(None).inspect(|plan| self.target.warn_of_unused(&plan.target))
+        self.plan_with(None, Defaults::default())
     }
 
-    /// For commands that bring their own address.
-    pub fn plan_at(&self, address: Address) -> anyhow::Result<Plan> {
-        self.plan_with(Some(address))
-    }
-
-    fn plan_with(&self, address: Option<Address>) -> anyhow::Result<Plan> {
+    /// For commands that bring their own address or defaults.
+    pub fn plan_with(&self, address: Option<Address>, defaults: Defaults) -> anyhow::Result<Plan> {
         let (target, load) = (self.target.settings.clone(), self.load.clone());
-        let flags = Flags { target, load, tools: self.tools.0.clone(), address };
+        let flags = Flags { target, load, tools: self.tools.0.clone(), address, defaults };
         Ok(Plan::new(self.scenario.as_deref(), flags)?)
     }
 }

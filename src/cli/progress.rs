@@ -1,16 +1,25 @@
 //! The live view of a run, on a terminal's stderr.
 
-use std::time::{Duration, Instant};
+use std::{
+    io::{self, Write},
+    time::{Duration, Instant},
+};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
 use crate::{
     load::{Collector, Observer},
-    scenario::Load,
+    report::outline::Text,
+    scenario::{Load, Secrets},
 };
 
 const TEMPLATE: &str = "{prefix:.bold} {bar:24.cyan/dim} {elapsed:>3}  {wide_msg}";
 const STEPS: u64 = 1000;
+
+/// A line for each step of an experiment, which a CI log shows too.
+pub fn teller(secrets: &Secrets) -> impl FnMut(&str) {
+    |line| drop(writeln!(io::stderr(), "{}", Text::from(&*secrets.redact(line))))
+}
 
 /// Draws nothing unless stderr is a terminal, and leaves nothing behind.
 pub struct Progress {

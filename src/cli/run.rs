@@ -6,18 +6,20 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use super::{
     baseline::BaselineArgs,
+    hosting::HostingArgs,
     output::{Output, OutputArgs},
     plan::PlanArgs,
     progress::Progress,
 };
 use crate::{
-    load::{self, Collector, Generator, Measured, Metrics, Observer},
+    experiment::Rig,
+    load::{self, Collector, Measured, Metrics, Observer},
     result::{Status, TargetInfo},
-    scenario::Plan,
+    scenario::{Defaults, Plan},
     system::signals::interruption,
 };
 
@@ -33,6 +35,8 @@ pub struct Args {
     #[command(flatten)]
     plan: PlanArgs,
     #[command(flatten)]
+    hosting: HostingArgs,
+    #[command(flatten)]
     baseline: BaselineArgs,
     #[command(flatten)]
     output: OutputArgs,
@@ -42,22 +46,21 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let plan = args.plan.plan()?;
-    ensure!(plan.faults.is_empty(), "faults need replicas that mcpvolley has started: use --spawn");
+    let (plan, hosting) = args.hosting.plan(&args.plan, Defaults::default())?;
     let output = args.output.prepare("run")?;
     let baseline = args.baseline.load(&plan, &args.output)?;
     let metrics = args.prometheus.map(serve_metrics).transpose()?;
     let stop = interruption()?;
     let progress = Progress::new(&plan.load, plan.repeat);
-    let mut generator = Generator::connect(&plan, &stop)?;
+    let mut rig = Rig::new(&plan, &hosting, &stop)?;
     let checkpoints = Checkpoints {
         plan: &plan,
-        target: generator.survey().info.clone(),
+        target: rig.target().clone(),
         output: &output,
         finished: Vec::new(),
         saved: Instant::now(),
     };
-    let mut document = generator.run_plan(&plan, &mut (progress, (checkpoints, metrics)))?;
+    let mut document = rig.run(&mut (progress, (checkpoints, metrics)))?;
     if let Some(baseline) = baseline {
         document = baseline.judge(document, &plan.target.secrets)?;
     }

@@ -61,6 +61,7 @@ impl Exchange<'_> {
                 None => Box::pin(self.link.reserve()).await.inspect(|_| now = Instant::now())?,
             };
             self.trace.visits.push(self.replica);
+            self.trace.sent_at = Some(now);
             self.trace.in_flight = Some(self.id);
             match self.link.send(reservation, self.id, &request).await {
                 Err(unsent @ transport::Error::Unsent) => {

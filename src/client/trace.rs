@@ -16,6 +16,8 @@ pub struct Trace {
     pub deadline: Rc<Deadline>,
     /// For each request sent, the replica that it went to, as an index into [`super::Context::replica_names`].
     pub visits: Vec<usize>,
+    /// When the latest request was sent.
+    pub sent_at: Option<Instant>,
     /// For each request answered, its time on the wire.
     pub rounds: Vec<Duration>,
     /// When the latest reply arrived.

@@ -35,6 +35,10 @@ impl Collector {
         &self.tally
     }
 
+    pub fn series(&self) -> &[Interval] {
+        self.series.intervals()
+    }
+
     pub fn latest(&self) -> Option<&Interval> {
         self.latest.as_ref()
     }

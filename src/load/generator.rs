@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Collector, Error, Observer, diagnosis,
+    Collector, Error, Observer, Supervisor, diagnosis,
     recorder::Window,
     schedule,
     thread::{Order, Report, Thread},
@@ -80,6 +80,16 @@ impl Generator {
 
     /// Applies `load`, and waits for its last call. The number of threads stays that of the plan.
     pub fn run(&mut self, load: &Load, observer: &mut dyn Observer) -> Result<Measured, Error> {
+        self.run_under(&mut (), load, observer)
+    }
+
+    /// Like [`Self::run`], with a `supervisor` that may end the run early or add to its result.
+    pub fn run_under(
+        &mut self,
+        supervisor: &mut dyn Supervisor,
+        load: &Load,
+        observer: &mut dyn Observer,
+    ) -> Result<Measured, Error> {
         let start_at =
             load.start_at.map(|start_at| self.await_preparation(start_at)).transpose()?;
         self.threads.order(.., || Order::Prepare(load.clone(), Arc::clone(&self.script)));
@@ -101,7 +111,8 @@ impl Generator {
             SystemTime::now() + (opens - Instant::now()),
             self.threads.orders.len(),
         );
-        self.threads.order(.., || Order::Go(window));
+        let (witness, halt) = (supervisor.starting(opens, &pids), self.threads.stop.child_token());
+        self.threads.order(.., || Order::Go(window, halt.clone(), witness.clone()));
         observer.started(opens, &pids);
         let done = loop {
             match self.threads.next_report()? {
@@ -111,6 +122,9 @@ impl Generator {
             }
             while collector.close_interval() {
                 observer.progressed(&collector);
+                if !halt.is_cancelled() && supervisor.review(&collector).is_break() {
+                    halt.cancel();
+                }
             }
             if let Some(done) = collector.done() {
                 break done;
@@ -120,7 +134,7 @@ impl Generator {
         let mut warnings = done.iter().flat_map(|done| done.warnings.clone()).collect::<Vec<_>>();
         let last_ended = done.iter().map(|done| done.last_ended).max().unwrap_or(opens);
         let ended = match (load.calls, &load.pace) {
-            _ if was_interrupted => Instant::now(),
+            _ if halt.is_cancelled() => Instant::now(),
             // The last call has its share of the window, like any other.
             (Some(calls), Pace::Even) => {
                 last_ended.max(opens + Duration::from_secs_f64(calls as f64 / load.stages[0].from))
@@ -135,8 +149,9 @@ impl Generator {
                 .first()
                 .map(|_| Warning::new("output_schema_unchecked", self.script.unchecked.join(" "))),
         );
-        let measured =
+        let mut measured =
             Measured { measurement, warnings: diagnosis::first_of_each(warnings), was_interrupted };
+        supervisor.amend(&mut measured);
         observer.finished(&measured);
         Ok(measured)
     }

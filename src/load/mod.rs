@@ -10,14 +10,17 @@ mod pacer;
 mod recorder;
 mod run;
 mod schedule;
+mod supervisor;
 mod thread;
 mod worker;
 
 pub use collector::Collector;
+pub use diagnosis::first_of_each;
 pub use generator::{Generator, Measured};
 pub use metrics::Metrics;
 pub use observer::Observer;
 pub use run::{document, run, setup};
+pub use supervisor::{Supervisor, Witness};
 
 use crate::{client, scenario};
 

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::thread::Report;
+use super::{Witness, thread::Report};
 use crate::{
     client::{Client, Trace},
     protocol::Failure,
@@ -60,6 +60,7 @@ pub struct Recorder {
     has_been_prompt: Vec<bool>,
     pub last_ended: Instant,
     reports: mpsc::Sender<Report>,
+    witness: Option<Arc<dyn Witness>>,
 }
 
 impl Recorder {
@@ -69,6 +70,7 @@ impl Recorder {
         window: Window,
         is_open_loop: bool,
         reports: mpsc::Sender<Report>,
+        witness: Option<Arc<dyn Witness>>,
     ) -> Self {
         Self {
             tally: empty_tally(&script),
@@ -81,6 +83,7 @@ impl Recorder {
             interval_ends: window.opens + window.interval,
             last_ended: window.opens,
             reports,
+            witness,
         }
     }
 
@@ -140,6 +143,9 @@ impl Recorder {
         }
         if let Some(trace) = trace {
             self.add_requests(timing, outcome, trace);
+            if let (Some(witness), Outcome::Ok | Outcome::Failed(_)) = (&self.witness, outcome) {
+                witness.call_ended(matches!(outcome, Outcome::Ok), trace, ended);
+            }
             if let Outcome::Ok = outcome {
                 self.add_times(timing, trace, ended);
             }

@@ -2,7 +2,7 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Error, Generator, Measured, Observer, diagnosis};
+use super::{Error, Generator, Measured, diagnosis};
 use crate::{
     result::{Body, Document, Run, Setup, Status, TargetInfo},
     scenario::{Load, Pace, Plan},
@@ -12,20 +12,20 @@ use crate::{
 ///
 /// Cancelling `stop` ends the run early, with what has been measured.
 pub fn run(plan: &Plan, stop: &CancellationToken) -> Result<Document, Error> {
-    Generator::connect(plan, stop)?.run_plan(plan, &mut ())
+    Generator::connect(plan, stop)?.repeat(plan, |generator, load| generator.run(load, &mut ()))
 }
 
 impl Generator {
-    /// Like [`run`], on a generator that is connected already.
-    pub fn run_plan(
+    /// Has `run` measure each repetition of `plan`, and judges them together.
+    pub fn repeat<E>(
         &mut self,
         plan: &Plan,
-        observer: &mut dyn Observer,
-    ) -> Result<Document, Error> {
-        let mut repetitions = vec![self.run(&plan.load, observer)?];
+        mut run: impl FnMut(&mut Self, &Load) -> Result<Measured, E>,
+    ) -> Result<Document, E> {
+        let mut repetitions = vec![run(self, &plan.load)?];
         let later = Load { start_at: None, ..plan.load.clone() };
         while repetitions.len() < plan.repeat as usize && !self.is_stopped() {
-            match self.run(&later, observer) {
+            match run(self, &later) {
                 Err(_) if self.is_stopped() => break,
                 measured => repetitions.push(measured?),
             }

@@ -11,7 +11,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Error,
+    Error, Witness,
     gate::Gate,
     pacer::{closed_loop, open_loop},
     recorder::{Recorder, Window},
@@ -34,7 +34,8 @@ pub enum Order {
     Survey(Value),
     Join(Vec<Terms>),
     Prepare(Load, Arc<Script>),
-    Go(Window),
+    /// Cancelling the token ends this run alone.
+    Go(Window, CancellationToken, Option<Arc<dyn Witness>>),
 }
 
 pub enum Report {
@@ -129,13 +130,14 @@ impl Thread {
             })
             .await?;
             self.report(Report::Ready(client.pids()));
-            let Some(Order::Go(window)) = orders.recv().await else { break };
+            let Some(Order::Go(window, halt, witness)) = orders.recv().await else { break };
             let recorder = Recorder::new(
                 Rc::clone(client),
                 Arc::clone(&script),
                 window,
                 !matches!(load.pace, Pace::Closed),
                 self.reports.clone(),
+                witness,
             );
             let worker = Rc::new(Worker::new(
                 Rc::clone(client),
@@ -144,17 +146,24 @@ impl Thread {
                 Gate::new(share.seats),
                 recorder,
             ));
-            next_number = self.run(&worker, load, &share, next_number).await;
+            next_number = self.run(&worker, load, &share, next_number, halt).await;
         }
         Ok(())
     }
 
-    async fn run(&self, worker: &Rc<Worker>, load: Load, share: &Share, next_number: u64) -> u64 {
-        let _keeper = Background::spawn(keep_time(Rc::clone(worker), self.stop.clone()));
+    async fn run(
+        &self,
+        worker: &Rc<Worker>,
+        load: Load,
+        share: &Share,
+        next_number: u64,
+        halt: CancellationToken,
+    ) -> u64 {
+        let _keeper = Background::spawn(keep_time(Rc::clone(worker), halt.clone()));
         let lane = Lane::new(&load, self.index, share.workers);
         let first_number = next_number.next_multiple_of(lane.count);
         let begins = worker.window.opens - load.warmup;
-        self.stop.run_until_cancelled(worker.client.context().timer.sleep_until(begins)).await;
+        halt.run_until_cancelled(worker.client.context().timer.sleep_until(begins)).await;
         let cpu_before = thread_cpu_time();
         let next_number = match load.pace {
             _ if self.index >= share.workers => next_number,

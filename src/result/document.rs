@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::{Probe, Run, compare::Comparison};
+use super::{Ab, Capacity, Probe, Run, Scale, compare::Comparison};
 
 /// The version of the saved format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -49,7 +49,10 @@ impl Document {
 pub enum Body {
     Probe(Box<Probe>),
     Run(Box<Run>),
+    Capacity(Box<Capacity>),
+    Scale(Box<Scale>),
     Compare(Box<Comparison>),
+    Ab(Box<Ab>),
 }
 
 /// How a command ended. Of two, the greater is the one to report.

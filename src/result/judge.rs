@@ -78,7 +78,7 @@ impl Evidence {
                 note: None,
             }),
             Metric::Throughput => Ok(Self::throughput(measurement, calls, shards)),
-            Metric::MemoryGrowth => Err("the target's memory was not sampled"),
+            Metric::MemoryGrowth => Self::memory_growth(measurement),
         }
     }
 
@@ -93,6 +93,14 @@ impl Evidence {
             format!("counts {unfinished} as infinitely slow")
         });
         Ok(Self { observed, target_alone: figure(calls.target_latency()), note })
+    }
+
+    fn memory_growth(measurement: &Measurement) -> Result<Self, &'static str> {
+        let resources = measurement.resources.as_ref();
+        let resources = resources.ok_or("the target's memory was not sampled; give its --pid")?;
+        let observed =
+            resources.memory_growth.ok_or("the run is too short to show a trend in memory")?;
+        Ok(Self { observed, target_alone: Some(observed), note: None })
     }
 
     fn throughput(measurement: &Measurement, calls: &CallStats, shards: u64) -> Self {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CallStats, Interval, Tally, Totals};
+use super::{CallStats, Interval, Outage, Resources, Tally, Totals};
 use crate::{protocol::ErrorClass, stats::Histogram};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +25,12 @@ pub struct Measurement {
     #[serde(flatten)]
     pub tally: Tally,
     pub series: Vec<Interval>,
+    /// Of the target's processes, when they are known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Resources>,
+    /// What each of the scenario's faults cost.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<Outage>,
 }
 
 /// What the load cost the generator.
@@ -58,6 +64,8 @@ impl Measurement {
             generator,
             tally,
             series,
+            resources: None,
+            faults: Vec::new(),
         }
     }
 

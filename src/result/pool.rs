@@ -4,23 +4,27 @@ use std::time::{Duration, SystemTime};
 
 use chrono::{DateTime, FixedOffset};
 
-use super::{GeneratorUse, Interval, Measurement, Series, Tally};
+use super::{GeneratorUse, Interval, Measurement, Outage, Resources, Series, Tally};
 
 const INTACT: &str = "histograms are checked when a result is loaded";
 
 impl Measurement {
     /// The windows add up, and the series runs on without the pauses between them.
     pub fn in_sequence(parts: &[Self]) -> Self {
-        let mut intervals = Vec::new();
+        let (mut intervals, mut faults, mut sampled) = (Vec::new(), Vec::new(), Vec::new());
         let mut elapsed_s = 0.0;
         for part in parts {
             intervals.extend(part.series_from(elapsed_s));
+            let shift = |one: &Outage| Outage { at_s: one.at_s + elapsed_s, ..one.clone() };
+            faults.extend(part.faults.iter().map(shift));
+            sampled.extend(part.resources.as_ref().map(|resources| (elapsed_s, resources)));
             elapsed_s += part.series.last().map_or(0.0, Interval::end_s).max(part.window_s);
         }
         let window_s = parts.iter().map(|part| part.window_s).sum();
         let threads = parts.iter().map(|part| part.generator.threads).max().unwrap_or(0);
         let started = parts.first().map(|first| first.started.clone()).unwrap_or_default();
-        Self::joined(parts.iter(), started, window_s, threads, intervals)
+        let joined = Self::joined(parts.iter(), started, window_s, threads, intervals);
+        Self { resources: Resources::in_sequence(&sampled), faults, ..joined }
     }
 
     /// The window runs from the first start to the last end, so that shards which did not
@@ -40,7 +44,13 @@ impl Measurement {
         let ends = parts.iter().map(|part| part.seconds_after(first) + part.window_s);
         let threads = parts.iter().map(|part| part.generator.threads).sum();
         let started = first.started.clone();
-        Self::joined(parts.iter().copied(), started, ends.fold(0.0, f64::max), threads, intervals)
+        let window_s = ends.fold(0.0, f64::max);
+        // Every shard that sampled the target saw the whole of it.
+        let resources = parts.iter().find_map(|part| part.resources.clone());
+        Self {
+            resources,
+            ..Self::joined(parts.iter().copied(), started, window_s, threads, intervals)
+        }
     }
 
     /// When the window opened.

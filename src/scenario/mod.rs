@@ -23,7 +23,7 @@ mod workload;
 pub use error::Error;
 pub use json_schema::{Generator, generate};
 pub use load::{Load, Pace, Shard, Stage};
-pub use plan::{Flags, Plan};
+pub use plan::{Defaults, Flags, Plan};
 pub use script::{Answers, Listen, Script, Step};
 pub use secrets::Secrets;
 pub use starter::{Suggestion, starter};

@@ -1,6 +1,6 @@
 //! A scenario and the flags over it, checked into everything that a run needs.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use serde_json::{Map, Value, json};
 
@@ -10,7 +10,7 @@ use super::{
     error::{At, Result, refuse, suggest},
     load::within,
     source::Source,
-    syntax::{Call, Scenario},
+    syntax::{Call, Scenario, Time},
 };
 use crate::stats::Threshold;
 
@@ -36,6 +36,14 @@ pub struct Flags {
     pub tools: Vec<(String, Option<Value>)>,
     /// Replaces any other address.
     pub address: Option<Address>,
+    pub defaults: Defaults,
+}
+
+/// A command's own defaults, for what neither the flags nor the scenario say.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Defaults {
+    pub duration: Option<Duration>,
+    pub repeat: Option<u32>,
 }
 
 impl Plan {
@@ -128,6 +136,11 @@ fn apply(
     }
     for key in scenario.load.apply(flags.load) {
         source.mark_overridden(vec!["load", key]);
+    }
+    let load = &mut scenario.load;
+    load.repeat = load.repeat.or(flags.defaults.repeat);
+    if load.calls.is_none() && load.stages.is_empty() {
+        load.duration = load.duration.or(flags.defaults.duration.map(Time));
     }
     if !flags.tools.is_empty() {
         source.mark_overridden(vec!["call"]);

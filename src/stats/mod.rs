@@ -3,11 +3,15 @@
 mod difference;
 mod histogram;
 mod latency;
+mod regression;
 mod threshold;
 mod unit;
+mod usl;
 
 pub use difference::Difference;
 pub use histogram::{Histogram, Packed, Summary, UnreadableHistogram};
 pub use latency::{Latency, PERCENTILES};
+pub use regression::slope;
 pub use threshold::{InvalidThreshold, Metric, Threshold};
 pub use unit::{Reading, Unit};
+pub use usl::{Estimate, Usl};

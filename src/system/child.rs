@@ -95,6 +95,11 @@ impl Child {
         })
     }
 
+    /// Leaves alone whatever a child that has ended left running in its group.
+    pub fn release(mut self) {
+        self.stopped = true;
+    }
+
     /// Ends the group at once.
     pub fn kill(&mut self) {
         self.signal(Signal::KILL);

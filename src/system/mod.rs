@@ -1,7 +1,9 @@
 //! The operating system: child processes, limits and the precise timer.
 
 pub mod child;
+pub mod fleet;
 pub mod platform;
 pub mod resources;
 pub mod signals;
 pub mod timer;
+pub mod usage;

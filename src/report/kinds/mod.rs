@@ -1,9 +1,13 @@
 //! One outline for each kind of result. To add a kind, write its `describe` and call it below.
 
+mod ab;
+mod capacity;
 mod compare;
 mod measurement;
 mod probe;
+mod processes;
 mod run;
+mod scale;
 mod timeline;
 
 use super::outline::{Outline, Text};
@@ -30,6 +34,9 @@ pub fn outline(document: &Document) -> Outline {
     match &document.body {
         Body::Probe(probe) => probe::describe(probe, &mut outline),
         Body::Run(run) => run::describe(run, &mut outline),
+        Body::Capacity(capacity) => capacity::describe(capacity, &mut outline),
+        Body::Scale(scale) => scale::describe(scale, &mut outline),
+        Body::Ab(ab) => ab::describe(ab, &mut outline),
         Body::Compare(comparison) => compare::describe(comparison, &mut outline),
     }
     if document.status == Status::Interrupted {

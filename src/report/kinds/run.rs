@@ -1,6 +1,6 @@
 //! A load test.
 
-use super::{compare, measurement, timeline};
+use super::{compare, measurement, processes, timeline};
 use crate::{
     report::outline::{Cell, Log, Outline, Table, Tone},
     result::{Judgement, Run, Setup, Status},
@@ -23,9 +23,11 @@ pub fn describe(run: &Run, outline: &mut Outline) {
     if let Some(comparison) = &run.baseline {
         compare::sections(comparison, "Against the baseline", outline);
     }
+    processes::faults(&measured.faults, outline.section("Faults"));
     outline.section("Errors").table(measurement::errors(measured));
     measurement::latency(measured, run.setup.open_loop, outline.section("Latency"));
     timeline::charts(measured, outline.section("Over time"));
+    processes::resources(measured, outline.section("Resources of the target"));
     outline.section("By call").table(measurement::calls(measured));
     outline.section("By replica").table(measurement::replicas(measured));
     outline.section("Repetitions").page_only().table(measurement::repetitions(&run.repetitions));

@@ -65,12 +65,7 @@ pub fn doubts(sides: [(&Document, &Run); 2]) -> Vec<Warning> {
         );
         warnings.push(Warning::new("different_machine", message));
     }
-    let [base, new] =
-        sides.map(|(_, run)| format!("{} over {}", run.target.protocol, run.target.transport));
-    if base != new {
-        let message = format!("The base spoke {base}, and the new run {new}.");
-        warnings.push(Warning::new("different_protocol", message));
-    }
+    warnings.extend(protocol_doubt(sides.map(|(_, run)| run)));
     for (name, (document, run)) in ["base", "new"].into_iter().zip(sides) {
         let interrupted = (document.status == Status::Interrupted).then_some("was interrupted");
         if let Some(reason) = interrupted.or(run.shard.map(|_| "is one shard")) {
@@ -79,4 +74,11 @@ pub fn doubts(sides: [(&Document, &Run); 2]) -> Vec<Warning> {
         }
     }
     warnings
+}
+
+pub fn protocol_doubt(runs: [&Run; 2]) -> Option<Warning> {
+    let [base, new] =
+        runs.map(|run| format!("{} over {}", run.target.protocol, run.target.transport));
+    let message = format!("The base spoke {base}, and the new run {new}.");
+    (base != new).then(|| Warning::new("different_protocol", message))
 }

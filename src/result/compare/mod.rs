@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use advice::protocol_doubt;
 pub use change::{ALLOWANCE, Change, Scale};
 pub use tolerance::Tolerance;
 

@@ -135,7 +135,7 @@ impl FromStr for Protocol {
 }
 
 impl TargetSettings {
-    pub(in crate::scenario) fn names_address(&self) -> bool {
+    pub fn names_address(&self) -> bool {
         !self.url.is_empty() || !self.command.is_empty() || self.config.is_some()
     }
 

@@ -1,0 +1,269 @@
+//! One search, from its pilot to its answer.
+
+use std::time::Duration;
+
+use super::{
+    gauge::{self, Idle},
+    ladder::{Ladder, Next, Start, bracket, rounded},
+    step::{Referee, missed},
+};
+use crate::{
+    experiment::{Error, Rig},
+    load::{Measured, first_of_each},
+    result::{Limit, Measurement, Search, Step, Warning, judge},
+    scenario::{Load, Pace, Plan},
+    stats::{Metric, Threshold, Unit},
+};
+
+const MAX_STEPS: usize = 40;
+/// Steps that only add to the curve are taken while there have been fewer than this.
+const CURVE_BUDGET: usize = 12;
+/// The shares of the capacity at which the curve should have a point, and how near will do.
+const CURVE: [(f64, f64); 4] = [(0.9, 0.04), (0.75, 0.08), (0.25, 0.1), (0.5, 0.12)];
+/// Doubling from this share of the pilot's rate gives points on the curve, and none right on a limit.
+const FIRST_SHARE: f64 = 0.45;
+/// A step needs this many calls, and the time of this many flows, to show a trend.
+const MIN_CALLS: f64 = 10.0;
+const MIN_FLOWS: u32 = 5;
+const MIN_LENGTH: Duration = Duration::from_millis(200);
+const MIN_PATIENCE: Duration = Duration::from_secs(2);
+const MAX_RATE: f64 = 1e8;
+
+pub struct Climb<'a> {
+    rig: &'a mut Rig,
+    plan: &'a Plan,
+    progress: &'a mut dyn FnMut(&str),
+    /// A throughput threshold is for the answer, not for each step.
+    step_thresholds: Vec<Threshold>,
+    length: Duration,
+    idle_service_us: u64,
+    steps: Vec<Step>,
+    /// The pilot's, and then each step's.
+    measured: Vec<Measured>,
+    needs_drain: bool,
+    /// What ended the search, and why if the steps do not say.
+    ending: (Limit, Option<String>),
+    warnings: Vec<Warning>,
+}
+
+pub struct Found {
+    pub search: Search,
+    pub at_capacity: Option<Measurement>,
+    pub warnings: Vec<Warning>,
+}
+
+impl<'a> Climb<'a> {
+    pub fn new(rig: &'a mut Rig, plan: &'a Plan, progress: &'a mut dyn FnMut(&str)) -> Self {
+        let for_steps = |threshold: &&Threshold| threshold.metric() != Metric::Throughput;
+        let (steps, measured, warnings) = Default::default();
+        Self {
+            rig,
+            plan,
+            progress,
+            step_thresholds: plan.thresholds.iter().filter(for_steps).cloned().collect(),
+            length: plan.load.duration(),
+            idle_service_us: u64::MAX,
+            steps,
+            measured,
+            needs_drain: false,
+            ending: (Limit::Unfinished, Some("the search was interrupted".to_owned())),
+            warnings,
+        }
+    }
+
+    /// `guess` is a rate that is likely to be the answer.
+    pub fn search(&mut self, guess: Option<f64>, max_rate: Option<f64>) -> Result<(), Error> {
+        let searched = self.try_search(guess, max_rate.unwrap_or(MAX_RATE));
+        if self.rig.generator.is_stopped() { Ok(()) } else { searched }
+    }
+
+    fn try_search(&mut self, guess: Option<f64>, ceiling: f64) -> Result<(), Error> {
+        let (pilot, pilot_rate) = gauge::pilot(self.rig, self.plan, self.patience())?;
+        let is_hopeless = pilot.measurement.totals.ok == 0 && !pilot.was_interrupted;
+        self.measured.push(pilot);
+        if is_hopeless {
+            self.ending = (Limit::Target, None);
+            return Ok(());
+        }
+        let Some(idle) = self.drain()? else { return Ok(()) };
+        self.lengthen_steps(idle.flow);
+        let start = match (guess, self.plan.load.pace) {
+            (Some(guess), _) => Start::Near(guess),
+            (None, Pace::Closed) => Start::From(pilot_rate * FIRST_SHARE),
+            (None, _) => Start::From(self.plan.load.stages[0].from),
+        };
+        let floor = rounded(MIN_CALLS / self.length.as_secs_f64());
+        let ladder = Ladder { start, floor, ceiling, passes: self.plan.repeat as usize + 1 };
+        let limit = loop {
+            match ladder.next(&self.steps) {
+                Next::Done(limit) => break (limit, None),
+                Next::Try(_) if self.steps.len() >= MAX_STEPS + ladder.passes => {
+                    let why =
+                        "the steps kept disagreeing; use a longer --duration, or a quieter machine";
+                    break (Limit::Unfinished, Some(why.to_owned()));
+                }
+                Next::Try(rate) if self.step(rate)? => {}
+                Next::Try(_) => return Ok(()),
+            }
+        };
+        self.ending = limit;
+        Ok(())
+    }
+
+    /// Adds steps below the answer, where the search has left gaps in the curve.
+    pub fn fill_curve(&mut self) -> Result<(), Error> {
+        let ([Some(found), _], false) = (bracket(&self.steps), self.ending.0 == Limit::Unfinished)
+        else {
+            return Ok(());
+        };
+        for (share, reach) in CURVE {
+            let is_covered =
+                self.steps.iter().any(|step| (step.rate / found - share).abs() < reach);
+            let has_calls = found * share * self.length.as_secs_f64() >= MIN_CALLS;
+            if !is_covered && has_calls && self.steps.len() < CURVE_BUDGET {
+                match self.step(rounded(found * share)) {
+                    Ok(true) => {}
+                    Err(error) if !self.rig.generator.is_stopped() => return Err(error),
+                    _ => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the search can go on.
+    fn step(&mut self, rate: f64) -> Result<bool, Error> {
+        if self.rig.generator.is_stopped() || (self.needs_drain && self.drain()?.is_none()) {
+            return Ok(false);
+        }
+        let Load { pace, connections, seed, .. } = self.plan.load;
+        let pace = if pace == Pace::Closed { Pace::Even } else { pace };
+        // A part of a call would be rounded up, and flatter the throughput.
+        let length = Duration::from_secs_f64((rate * self.length.as_secs_f64()).ceil() / rate);
+        let load = Load { pace, connections, seed, ..Load::open(rate, length) };
+        let mut referee = Referee::new(&self.step_thresholds, length, self.patience());
+        let measured = self.rig.measure(&load, &mut |so_far| referee.review(so_far))?;
+        if measured.was_interrupted {
+            return Ok(false);
+        }
+        let step = referee.decide(rate, &measured.measurement, self.idle_service_us);
+        let line = format!(
+            "step {:>2}: {:>9}  {}",
+            self.steps.len() + 1,
+            Unit::PerSecond.show(rate),
+            step.reason.as_deref().unwrap_or("sustained")
+        );
+        (self.progress)(&line);
+        self.needs_drain = !step.is_sustained()
+            || step.totals.ok < step.totals.scheduled
+            || !self.plan.faults.is_empty();
+        if let Some(service_us) =
+            measured.measurement.service_us.quantile(0.5).filter(|_| step.is_sustained())
+        {
+            self.idle_service_us = self.idle_service_us.min(service_us);
+        }
+        let crashes = measured.warnings.iter().filter(|warning| warning.code == "replica_ended");
+        self.warnings.extend(crashes.cloned());
+        self.steps.push(step);
+        self.measured.push(measured);
+        Ok(true)
+    }
+
+    fn drain(&mut self) -> Result<Option<Idle>, Error> {
+        let idle = gauge::drain(self.rig, self.plan, self.patience())?;
+        match idle {
+            Some(idle) if self.steps.is_empty() => self.idle_service_us = idle.service_us,
+            None if !self.rig.generator.is_stopped() => {
+                let after = self
+                    .steps
+                    .last()
+                    .map_or("the pilot".to_owned(), |step| Unit::PerSecond.show(step.rate));
+                let why = format!("after {after} no call succeeded again within the --timeout");
+                self.warnings.push(Warning::new(
+                    "not_recovered",
+                    format!("The target did not recover: {why}."),
+                ));
+                self.ending = (Limit::Unfinished, Some(why));
+            }
+            _ => {}
+        }
+        Ok(idle)
+    }
+
+    fn lengthen_steps(&mut self, flow: Duration) {
+        let needed = Duration::from_millis((flow * MIN_FLOWS).as_millis() as u64).max(MIN_LENGTH);
+        if needed > self.length {
+            self.length = needed;
+            let [flow, needed] =
+                [flow, needed].map(|time| Unit::Microseconds.show(time.as_micros() as f64));
+            let message = format!(
+                "A few calls or flows take {flow}, so steps were lengthened to {needed} to show a trend."
+            );
+            self.warnings.push(Warning::new("steps_lengthened", message));
+        }
+    }
+
+    /// How long replies are awaited after a step: long enough for any that a threshold allows.
+    fn patience(&self) -> Duration {
+        let of_latency =
+            self.step_thresholds.iter().filter(|one| one.metric().unit() == Unit::Microseconds);
+        let limits = of_latency.map(|threshold| Duration::from_micros(threshold.limit() as u64));
+        limits.fold(self.length.max(MIN_PATIENCE), Duration::max)
+    }
+
+    pub fn finish(mut self) -> Found {
+        let bracket @ [low, high] = bracket(&self.steps);
+        let (limit, why) = self.ending;
+        let best =
+            self.steps.iter().rposition(|step| Some(step.rate) == low && step.is_sustained());
+        let failures =
+            self.steps.iter().filter(|step| Some(step.rate) == high && !step.is_sustained());
+        let is_generators = |step: &&Step| step.outcome == crate::result::Outcome::GeneratorGaveOut;
+        let cause = failures.max_by_key(|step| is_generators(step) == (limit == Limit::Generator));
+        let shown = match best {
+            Some(index) => Some(self.measured.swap_remove(index + 1)),
+            None => self.measured.pop(),
+        };
+        let thresholds = if best.is_some() { &self.plan.thresholds } else { &self.step_thresholds };
+        let thresholds =
+            shown.as_ref().map(|shown| judge(&shown.measurement, thresholds)).unwrap_or_default();
+        let reason = match (why, cause, &shown) {
+            (Some(why), ..) => why,
+            (_, Some(Step { rate, reason: Some(reason), .. }), _) => {
+                format!("at {}, {reason}", Unit::PerSecond.show(*rate))
+            }
+            (_, _, Some(pilot)) if best.is_none() => {
+                let default = &Threshold::with_default(Vec::new())[0];
+                let observed = pilot.measurement.totals.error_rate().unwrap_or_default();
+                format!(
+                    "no call succeeded, which {}",
+                    missed(default, observed, &pilot.measurement)
+                )
+            }
+            _ => "no higher rate was tried".to_owned(),
+        };
+        if limit == Limit::Generator {
+            let message =
+                format!("The generator gave out first, so the target may sustain more: {reason}.");
+            self.warnings.push(Warning::new("generator_limit", message));
+        }
+        let (measurement, doubts) = shown.map(|shown| (shown.measurement, shown.warnings)).unzip();
+        // A step is too short to tell a leak from a queue or a heap that grows with the rate.
+        self.warnings
+            .extend(doubts.into_iter().flatten().filter(|one| one.code != "memory_growth"));
+        let search = Search {
+            capacity: best.map_or(0.0, |index| self.steps[index].throughput),
+            bracket,
+            limit,
+            reason,
+            thresholds,
+            step_s: self.length.as_secs_f64(),
+            steps: self.steps,
+        };
+        Found {
+            search,
+            at_capacity: measurement.filter(|_| best.is_some()),
+            warnings: first_of_each(self.warnings),
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! One step at one rate: when to give up on it, and what it amounts to.
+
+use std::{ops::ControlFlow, time::Duration};
+
+use super::trend::Trend;
+use crate::{
+    load::Collector,
+    protocol::ErrorClass,
+    result::{Event, Judgement, Measurement, Outcome, Status, Step, judge},
+    stats::{Metric, Threshold, Unit},
+};
+
+/// A step that completes less than this share is given up from its middle on.
+const HOPELESS: f64 = 0.8;
+/// A worker this busy, as a share of one core, has no more to give.
+const SATURATED: f64 = 0.9;
+/// While service takes less than this many times its idle time, calls are not queueing in the target.
+const UNQUEUED: f64 = 1.5;
+
+/// Follows a step, and ends it as soon as waiting can teach nothing more.
+pub struct Referee<'a> {
+    /// Those that each step has to meet.
+    thresholds: &'a [Threshold],
+    length_s: f64,
+    patience: Duration,
+    trend: Trend,
+    /// Each call's cancellations, when the wait for the last replies was given up.
+    cancelled_before: Option<Vec<u64>>,
+}
+
+impl<'a> Referee<'a> {
+    /// Replies are awaited for `patience` after the step's end, and then count as timed out.
+    pub fn new(thresholds: &'a [Threshold], length: Duration, patience: Duration) -> Self {
+        let (trend, cancelled_before) = Default::default();
+        Self { thresholds, length_s: length.as_secs_f64(), patience, trend, cancelled_before }
+    }
+
+    pub fn review(&mut self, so_far: &Collector) -> ControlFlow<()> {
+        let Some(latest) = so_far.latest() else { return ControlFlow::Continue(()) };
+        // The middle of an interval is clear of rounding at its ends.
+        let middle_s = latest.start_s + latest.length_s / 2.0;
+        let is_decided = if middle_s < self.length_s {
+            self.trend = Trend::of(so_far.series());
+            middle_s > self.length_s / 2.0 && self.trend.completed < HOPELESS
+        } else if middle_s > self.length_s + self.patience.as_secs_f64() {
+            let calls = so_far.tally().calls.iter();
+            self.cancelled_before = Some(calls.map(|call| call.totals.cancelled).collect());
+            true
+        } else {
+            let missed =
+                || Judgement::worst(&judge(&so_far.snapshot(), self.thresholds)) == Status::Failed;
+            !self.trend.is_steady() || missed()
+        };
+        if is_decided { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    /// `idle_service_us` is the median service time of the target without a queue.
+    pub fn decide(&self, rate: f64, measured: &Measurement, idle_service_us: u64) -> Step {
+        let failure = self.failure(measured, idle_service_us);
+        let ok_per_second = measured.totals.ok as f64 / measured.window_s;
+        Step {
+            rate,
+            outcome: failure.as_ref().map_or(Outcome::Sustained, |failure| failure.0),
+            throughput: match failure {
+                None => ok_per_second * self.trend.completed,
+                Some(_) => measured.throughput,
+            },
+            reason: failure.map(|failure| failure.1),
+            completed: self.trend.completed,
+            totals: measured.totals,
+            latency_us: measured.latency_us.summary(),
+            lag_us: measured.tally.lag_us.summary(),
+        }
+    }
+
+    fn failure(&self, measured: &Measurement, idle_service_us: u64) -> Option<(Outcome, String)> {
+        let judgements = judge(&self.with_stragglers_timed_out(measured), self.thresholds);
+        let first = |status, of_errors: bool| {
+            let is_meant =
+                |one: &&Judgement| !of_errors || one.threshold.metric() == Metric::ErrorRate;
+            let mut judged = judgements.iter().filter(is_meant).filter(|one| one.status == status);
+            judged.find_map(|one| Some(missed(&one.threshold, one.observed?.0, measured)))
+        };
+        let by_generator = |why: String| (Outcome::GeneratorGaveOut, why);
+        let capped = || connection_cap(measured, idle_service_us).map(by_generator);
+        if let Some(errors) = first(Status::Failed, true) {
+            return Some((Outcome::MissedThreshold, errors));
+        }
+        if let Some(unsteady) = self.unsteadiness(measured) {
+            return exhaustion(measured).map(by_generator).or_else(capped).or(Some(unsteady));
+        }
+        if let Some(slow) = first(Status::Failed, false) {
+            return capped().or(Some((Outcome::MissedThreshold, slow)));
+        }
+        let doubtful = first(Status::Inconclusive, false)?;
+        Some(by_generator(format!("{doubtful} only through the generator's lag or dropped calls")))
+    }
+
+    fn unsteadiness(&self, measured: &Measurement) -> Option<(Outcome, String)> {
+        if self.trend.has_fallen_behind() {
+            let share = Unit::Share.show((self.trend.completed * 1000.0).floor() / 1000.0);
+            return Some((Outcome::FellBehind, format!("completed {share} of what was scheduled")));
+        }
+        if measured.totals.ok == 0 {
+            return Some((Outcome::FellBehind, "no call succeeded".to_owned()));
+        }
+        let [from, to] =
+            <[u64; 2]>::from(self.trend.climb?).map(|us| Unit::Microseconds.show(us as f64));
+        Some((Outcome::LatencyClimbed, format!("latency climbed from {from} to {to}")))
+    }
+
+    fn with_stragglers_timed_out(&self, measured: &Measurement) -> Measurement {
+        let mut judged = measured.clone();
+        for (call, before) in
+            judged.tally.calls.iter_mut().zip(self.cancelled_before.iter().flatten())
+        {
+            let stragglers = call.totals.cancelled - before;
+            call.totals.cancelled -= stragglers;
+            call.totals.failed += stragglers;
+            *call.errors.entry(ErrorClass::Timeout).or_default() += stragglers;
+        }
+        judged
+    }
+}
+
+/// `missed p99<50ms (61 ms)`, with the commonest error for an error rate.
+pub fn missed(threshold: &Threshold, observed: f64, measured: &Measurement) -> String {
+    let commonest = measured.errors.iter().max_by_key(|(_, count)| **count);
+    let sample = commonest.and_then(|(class, _)| measured.tally.samples.get(class));
+    let cause = sample.filter(|_| threshold.metric() == Metric::ErrorRate);
+    let cause = cause.map(|sample| format!(": {sample}")).unwrap_or_default();
+    format!("missed {threshold} ({}){cause}", threshold.metric().unit().show(observed))
+}
+
+/// How the generator itself fell short, if it did.
+fn exhaustion(measured: &Measurement) -> Option<String> {
+    let Measurement { generator, tally, latency_us, .. } = measured;
+    if generator.busiest > SATURATED {
+        let busiest = Unit::Share.show(generator.busiest);
+        return Some(format!("a generator thread used {busiest} of a core; add --threads"));
+    }
+    if tally.count(Event::DroppedForLocalResources) > 0 {
+        return Some("the generator ran out of files or ports; raise their limits".to_owned());
+    }
+    let (lag, latency) = (tally.lag_us.quantile(0.9)?, latency_us.quantile(0.9)?);
+    (lag * 2 > latency).then(|| {
+        let lag = Unit::Microseconds.show(lag as f64);
+        format!("the generator ran {lag} late at p90; give it cores of its own")
+    })
+}
+
+fn connection_cap(measured: &Measurement, idle_service_us: u64) -> Option<String> {
+    let have_waited =
+        measured.tally.count(Event::WaitedForConnection) * 100 > measured.totals.scheduled;
+    let is_unqueued =
+        (measured.service_us.quantile(0.5)? as f64) < idle_service_us as f64 * UNQUEUED;
+    (have_waited && is_unqueued).then(|| {
+        "every connection was busy while the target was as quick as ever; raise --connections"
+            .to_owned()
+    })
+}

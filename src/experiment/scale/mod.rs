@@ -1,0 +1,133 @@
+//! The capacity at each number of replicas.
+
+mod supply;
+
+use tokio_util::sync::CancellationToken;
+
+pub use self::supply::{Resize, Supply};
+use super::{
+    Error,
+    capacity::{self, Climb, Found},
+};
+use crate::{
+    load::first_of_each,
+    result::{Body, Document, Limit, Point, Scale, Status, TargetInfo, Warning},
+    scenario::Plan,
+    stats::Unit,
+};
+
+/// From this many times an even share of the requests, one replica is what limits them all.
+const UNEVEN: f64 = 1.25;
+
+/// Searches as [`super::capacity`] does, at each of `counts`.
+pub fn scale(
+    plan: &Plan,
+    supply: &Supply,
+    counts: &[usize],
+    max_rate: Option<f64>,
+    stop: &CancellationToken,
+    progress: &mut dyn FnMut(&str),
+) -> Result<Document, Error> {
+    let mut counts = counts.to_vec();
+    counts.sort_unstable();
+    counts.dedup();
+    capacity::check(plan)?;
+    supply.check(plan, &counts)?;
+    let mut curve = Curve {
+        plan,
+        supply,
+        max_rate,
+        stop,
+        target: None,
+        points: Vec::new(),
+        warnings: Vec::new(),
+    };
+    let mut status = Status::Passed;
+    for count in counts {
+        match curve.add_point(count, progress) {
+            Err(error) if curve.points.is_empty() => return Err(error),
+            _ if stop.is_cancelled() => status = Status::Interrupted,
+            // The points so far took too long to be thrown away.
+            Err(error) => {
+                let message = format!("The curve ends before {count} replicas: {error}");
+                curve.warnings.push(Warning::new("curve_unfinished", message));
+                status = Status::Inconclusive;
+            }
+            Ok(()) => continue,
+        }
+        break;
+    }
+    let target = curve.target.expect("a point was measured");
+    let scale = Scale::new(target, plan.name.clone(), curve.points);
+    // Of each kind of warning, that of the most replicas says the most.
+    curve.warnings.reverse();
+    let status = status.max(scale.status());
+    Ok(Document::new(Body::Scale(Box::new(scale)), status, first_of_each(curve.warnings)))
+}
+
+struct Curve<'a> {
+    plan: &'a Plan,
+    supply: &'a Supply,
+    max_rate: Option<f64>,
+    stop: &'a CancellationToken,
+    target: Option<TargetInfo>,
+    points: Vec<Point>,
+    warnings: Vec<Warning>,
+}
+
+impl Curve<'_> {
+    fn add_point(&mut self, count: usize, progress: &mut dyn FnMut(&str)) -> Result<(), Error> {
+        let name = Unit::count(count as u64, "replica");
+        let mut progress = |line: &str| progress(&format!("{name}, {line}"));
+        let mut rig = self.supply.rig(self.plan, count, self.stop)?;
+        let mut climb = Climb::new(&mut rig, self.plan, &mut progress);
+        climb.search(self.guess(count), self.max_rate)?;
+        let Found { search, at_capacity, mut warnings } = climb.finish();
+
+        let is_blind =
+            matches!(self.supply, Supply::Resized(_)) && self.plan.target.replica_header.is_none();
+        let by_replica = at_capacity.filter(|_| !is_blind).map(|measured| measured.tally.replicas);
+        let point = Point::new(count, search, by_replica.unwrap_or_default(), self.points.first());
+        warnings.extend(balance(&point));
+        let named = |warning: Warning| Warning {
+            message: format!("With {name}: {}", warning.message),
+            ..warning
+        };
+        self.warnings.extend(warnings.into_iter().map(named));
+        self.points.push(point);
+        self.target = Some(rig.target().clone());
+        Ok(())
+    }
+
+    /// Where the curve would lead if it went on as it has last gone.
+    fn guess(&self, count: usize) -> Option<f64> {
+        let found = |point: &Point| {
+            let rate = point.search.bracket[0].filter(|_| point.search.limit != Limit::Unfinished);
+            Some((point.replicas as f64, rate?))
+        };
+        let mut latest = self.points.iter().rev().filter_map(found);
+        let ((replicas, rate), (fewer, lower)) =
+            (latest.next()?, latest.next().unwrap_or((0.0, 0.0)));
+        let slope = ((rate - lower) / (replicas - fewer)).clamp(0.0, rate / replicas);
+        Some(rate + slope * (count as f64 - replicas))
+    }
+}
+
+fn balance(point: &Point) -> Option<Warning> {
+    let (imbalance, seen) =
+        (point.imbalance?, point.by_replica.iter().filter(|one| one.requests > 0).count());
+    if seen != point.replicas {
+        let message = format!(
+            "{} answered. See that all are ready and the others gone before the load starts, and that the balancer does not pin one client to one replica.",
+            Unit::count(seen as u64, "replica")
+        );
+        return Some(Warning::new("replica_count", message));
+    }
+    (imbalance > UNEVEN).then(|| {
+        let message = format!(
+            "The busiest replica took {} an even share of the requests, so it fills first. Balance by request, not by connection or address.",
+            Unit::Factor.show(imbalance)
+        );
+        Warning::new("uneven_balance", message)
+    })
+}
