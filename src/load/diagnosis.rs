@@ -11,6 +11,8 @@ const SATURATED: f64 = 0.9;
 /// Lag matters from this many microseconds, if it is also this share of the latency.
 const NOTABLE_LAG: (u64, f64) = (1000, 0.2);
 const NOTABLE_STALL_SHARE: f64 = 0.4;
+/// Lower, because no tool's own time can pass for a pause after its reply.
+const NOTABLE_LATE_ENDING_SHARE: f64 = 0.15;
 
 pub fn warnings(measurement: &Measurement, load: &Load, target: &Target) -> Vec<Warning> {
     let run = Run { measurement, load, target };
@@ -95,12 +97,24 @@ impl Run<'_> {
     }
 
     fn nagle(&self) -> Option<Warning> {
-        let share = Some(self.share_of_calls(self.count(Event::DelayedAckStalls)?))
-            .filter(|&share| share >= NOTABLE_STALL_SHARE)?
-            * 100.0;
+        let stalls = self.share_of_calls(self.count(Event::DelayedAckStalls).unwrap_or(0));
+        let late_endings = self.count(Event::DelayedAckEndings).unwrap_or(0) as f64
+            / self.measurement.totals.requests.max(1) as f64;
+        let evidence = if stalls >= NOTABLE_STALL_SHARE {
+            format!(
+                "In {:.0}% of calls the reply paused for about 40 ms between its first and last bytes, while others did not.",
+                stalls * 100.0
+            )
+        } else if late_endings >= NOTABLE_LATE_ENDING_SHARE {
+            format!(
+                "After {:.0}% of replies the stream took about 40 ms more to end, which holds up the next request on its connection.",
+                late_endings * 100.0
+            )
+        } else {
+            return None;
+        };
         let message = format!(
-            "In {share:.0}% of calls the reply paused for about 40 ms between its first and last bytes, while others did not. \
-             That is the mark of Nagle's algorithm meeting delayed ACKs: set TCP_NODELAY on the server's sockets."
+            "{evidence} That is the mark of Nagle's algorithm meeting delayed ACKs: set TCP_NODELAY on the server's sockets."
         );
         Some(Warning::new("nagle_stall", message))
     }

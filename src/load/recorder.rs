@@ -99,6 +99,13 @@ impl Recorder {
         }
     }
 
+    /// Notes how long a stream stayed open after its reply.
+    pub fn awaited_end(&mut self, wait: Duration, timing: &Timing) {
+        if DELAYED_ACK.contains(&wait) {
+            self.count(Event::DelayedAckEndings, timing);
+        }
+    }
+
     /// `trace` is `None` for a call that never began.
     #[inline]
     pub fn ended(

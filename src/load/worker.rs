@@ -131,8 +131,7 @@ impl Worker {
             self.recorder.borrow_mut().ended(&timing, &outcome, Some(&caller.trace), ended);
             let mut finish = Finish { at: ended, sent_nothing: caller.trace.visits.is_empty() };
             if !caller.trace.is_settled() {
-                caller.trace.settle().await;
-                finish.at = Instant::now();
+                finish.at = self.settle(caller, &timing).await;
             }
             let (Outcome::Ok, Some(next)) = (outcome, steps.next()) else { break finish };
             let think = self.script.steps[next].think;
@@ -252,8 +251,7 @@ impl Worker {
                     time
                 }
             };
-            caller.trace.settle().await;
-            now = Instant::now();
+            now = self.settle(caller, timing).await;
             let planned = caller.trace.answered_at.unwrap_or(now) + pause;
             if planned > now {
                 self.gate.leave(seat);
@@ -262,5 +260,17 @@ impl Worker {
                 timing.lag += now - planned;
             }
         }
+    }
+
+    /// Waits for the end of the last reply's stream, if it has not come, and returns the time.
+    async fn settle(&self, caller: &mut Caller, timing: &Timing) -> Instant {
+        let began = Instant::now();
+        if caller.trace.is_settled() {
+            return began;
+        }
+        caller.trace.settle().await;
+        let now = Instant::now();
+        self.recorder.borrow_mut().awaited_end(now - began, timing);
+        now
     }
 }

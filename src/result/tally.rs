@@ -98,6 +98,8 @@ pub enum Event {
     UnattributedThinkTime,
     /// Replies on a reused connection whose last bytes came about 40 ms after their first.
     DelayedAckStalls,
+    /// Streams that ended about 40 ms after their reply, and held their connection until then.
+    DelayedAckEndings,
     SubscriptionsOpened,
     SubscriptionsLost,
     SubscriptionNotifications,
