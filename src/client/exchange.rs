@@ -54,7 +54,7 @@ impl Exchange<'_> {
     ) -> Result<T, Fault> {
         let headers = [self.session.headers(), mirrored];
         let request = Request::post(&headers, body);
-        let mut attempts = 1;
+        let mut refusals = 0;
         let mut incoming = loop {
             let reservation = match self.link.reserve_now(now) {
                 Some(reservation) => reservation,
@@ -64,13 +64,13 @@ impl Exchange<'_> {
             self.trace.sent_at = Some(now);
             self.trace.in_flight = Some(self.id);
             match self.link.send(reservation, self.id, &request).await {
-                Err(unsent @ transport::Error::Unsent) => {
+                Err(unsent @ (transport::Error::Unsent | transport::Error::Displaced)) => {
                     self.trace.visits.pop();
                     self.trace.in_flight = None;
-                    if attempts == Link::MAX_ATTEMPTS {
+                    refusals += u32::from(matches!(unsent, transport::Error::Unsent));
+                    if refusals == Link::MAX_ATTEMPTS {
                         return Err(transport::Error::Unreachable(unsent.to_string()).into());
                     }
-                    attempts += 1;
                 }
                 sent => break sent?,
             }
@@ -268,8 +268,15 @@ struct Resumption {
 #[inline]
 fn refusal<'m>(incoming: &Incoming, body: &'m [u8]) -> Option<Ending<'m>> {
     let head = incoming.head().filter(|head| !head.is_success())?;
-    let body = String::from_utf8_lossy(body.trim_ascii());
+    let body = String::from_utf8_lossy(page_title(body).unwrap_or(body).trim_ascii());
     Some(Ending::Status(head.status, demand(head).map_or(body, Cow::Owned)))
+}
+
+/// A proxy's error page says all that it has to say in its title.
+fn page_title(body: &[u8]) -> Option<&[u8]> {
+    const OPENING: &[u8] = b"<title>";
+    let rest = &body[memchr::memmem::find(body, OPENING)? + OPENING.len()..];
+    Some(&rest[..memchr::memmem::find(rest, b"</title>")?])
 }
 
 /// What a refusal asks of the client.

@@ -114,9 +114,11 @@ impl Http {
 
     /// Reserves and sends, for requests that are not measured.
     pub async fn fetch(&self, request: &Request<'_>) -> Result<Response, Error> {
-        for _ in 1..MAX_ATTEMPTS {
+        let mut refusals = 0;
+        while refusals < MAX_ATTEMPTS {
             match self.send(self.reserve().await?, request).await {
-                Err(Error::Unsent) => {}
+                Err(Error::Unsent) => refusals += 1,
+                Err(Error::Displaced) => {}
                 outcome => return outcome,
             }
         }

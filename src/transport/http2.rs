@@ -33,6 +33,7 @@ pub struct Connections {
 pub struct Connection {
     sender: RefCell<SendRequest<Full<Bytes>>>,
     retired: Cell<bool>,
+    is_used: Cell<bool>,
 }
 
 impl Connections {
@@ -74,11 +75,12 @@ impl Connections {
         let request = self.translate(endpoint, request).map_err(|error| {
             Error::Unreachable(format!("cannot write the request in HTTP/2: {error}"))
         })?;
+        let is_behind_others = connection.is_used.replace(true);
         let reply = connection.sender.borrow_mut().try_send_request(request);
         let reply = reply.await.map_err(|error| {
             if error.message().is_some() || was_refused(error.error()) {
                 connection.retired.set(true);
-                return Error::Unsent;
+                return if is_behind_others { Error::Displaced } else { Error::Unsent };
             }
             lost(error.error())
         })?;
@@ -141,7 +143,11 @@ impl Connection {
             .await
             .map_err(|error| Error::Unreachable(format!("the HTTP/2 handshake failed: {error}")))?;
         tokio::task::spawn_local(driver);
-        Ok(Rc::new(Self { sender: RefCell::new(sender), retired: Cell::new(false) }))
+        Ok(Rc::new(Self {
+            sender: RefCell::new(sender),
+            retired: Cell::new(false),
+            is_used: Cell::new(false),
+        }))
     }
 }
 

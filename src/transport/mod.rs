@@ -43,6 +43,10 @@ pub enum Error {
     /// The server cannot have acted on the request, which is safe to send again.
     #[error("the server took the request on none of several connections")]
     Unsent,
+    /// The server retired an HTTP/2 connection on which this request was behind others. It is as safe
+    /// to send again, and says nothing of whether the server takes requests.
+    #[error("the server retired the connection before it took the request")]
+    Displaced,
     /// The request may have reached the server.
     #[error("{0}")]
     Lost(String),

@@ -20,13 +20,15 @@ const IDENTITY: &str = "--ca ca.pem --cert client.pem --key client.key";
 #[ignore = "needs nginx and the reference servers"]
 fn tls_with_an_own_authority_and_a_client_certificate() {
     for version in ["TLSv1.2", "TLSv1.3"] {
-        let site = Site::start("ssl", &format!("ssl_protocols {version}; ssl_verify_client on;"));
+        let site =
+            Site::start("ssl http2", &format!("ssl_protocols {version}; ssl_verify_client on;"));
         for (protocol, identity) in ERAS.into_iter().zip([IDENTITY, "--ca ca.pem --cert both.pem"])
         {
             let result = site.run(BOOK, &format!("--calls 20 --protocol {protocol} {identity}"));
             assert_all_ok(&result, 20);
         }
         assert_eq!(site.seen("tls"), [format!("{version} CN=client")].into());
+        assert_eq!(site.seen("http"), ["HTTP/1.1".to_owned()].into(), "HTTP/2 is not asked for");
     }
 }
 
@@ -37,12 +39,11 @@ fn a_failure_of_tls_names_its_cause() {
     let by_name = site.url.replace("127.0.0.1", "localhost");
     for (url, flags, cause) in [
         (&site.url, "--cert both.pem", "--ca"),
-        (&site.url, "--ca ca.pem", "certificate"),
+        (&site.url, "--ca ca.pem", "HTTP 400 400 No required SSL certificate was sent"),
         (&by_name, IDENTITY, "localhost"),
     ] {
         let ran = site.files.run(&format!("probe --url {url} {flags}"));
         assert!(ran.refusal().contains(cause), "{flags}: {}", ran.stderr);
-        println!("{}", ran.stderr);
     }
 }
 
@@ -51,17 +52,12 @@ fn a_failure_of_tls_names_its_cause() {
 fn no_call_fails_when_connections_are_retired_after_a_few_requests() {
     for (listen, flags, spoken) in [
         ("", "", "HTTP/1.1"),
-        ("ssl http2", "--ca ca.pem", "HTTP/1.1"),
         ("http2", "--http2", "HTTP/2.0"),
         ("ssl http2", "--http2 --ca ca.pem", "HTTP/2.0"),
     ] {
-        let site = Site::start(listen, "keepalive_requests 25;");
-        for protocol in ERAS {
-            for pace in ["--concurrency 16", "--rate 500"] {
-                let load = format!("--calls 100 {pace} --protocol {protocol} {flags}");
-                println!("{load}");
-                assert_all_ok(&site.run(BOOK, &load), 100);
-            }
+        let site = Site::start(listen, "keepalive_requests 10;");
+        for pace in ["--concurrency 100", "--rate 500", "--concurrency 4 --protocol 2025-11-25"] {
+            assert_all_ok(&site.run(BOOK, &format!("--calls 100 {pace} {flags}")), 100);
         }
         assert_eq!(site.seen("http"), [spoken.to_owned()].into());
         let calls = site.log().filter(|request| request["name"] == "book").count();
