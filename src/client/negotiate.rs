@@ -1,6 +1,11 @@
 //! Finds the era, revision and transport of one replica.
 
-use std::{pin::pin, rc::Rc, sync::Arc, time::Duration};
+use std::{
+    pin::pin,
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -45,14 +50,22 @@ impl Negotiation<'_> {
             return self.legacy(revision, pinned).await;
         }
         let (mut is_retry, mut may_nudge) = (false, matches!(self.way, Way::Stdio(_)));
+        let mut is_cold = true;
         loop {
             let dialect = Dialect::new(Revision::LATEST, self.capabilities.clone());
             let mut nudged = false;
             let discover =
                 async |session: &Session| discover(session, may_nudge.then_some(&mut nudged)).await;
+            let began = Instant::now();
             let (session, Said { heard, .. }) = self.open(&dialect, discover).await?;
-            may_nudge = false;
             let session = Rc::new(session);
+            // A first start can take far longer than the next, which would then pass for a legacy server's.
+            if may_nudge && heard == Heard::Silence && began.elapsed() >= self.patience && is_cold {
+                (is_cold, self.patience) = (false, self.patience.min(SECOND_PATIENCE));
+                session.end();
+                continue;
+            }
+            may_nudge = false;
             let decision = after_discover(&heard, is_retry);
             if decision == Decision::Modern && !nudged {
                 let hello = if let Heard::Result(result) = heard { result } else { Value::Null };
@@ -94,6 +107,9 @@ impl Negotiation<'_> {
         }
         let agreed = self.legacy(revision, None).await.map_err(|error| match heard {
             Heard::Gone(_) => error,
+            Heard::Silence => context.error(format!(
+                "{discovered}, and {error}; if the server is slow to start, raise --timeout"
+            )),
             _ => context
                 .error(format!("the target speaks neither era of MCP: {discovered}, and {error}")),
         })?;

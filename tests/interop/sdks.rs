@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     outcome::{assert_all_failed, assert_all_ok, brief, run},
-    programs::sdk::Target,
+    programs::sdk::{self, Target},
     support::command::{mcpvolley, warning},
 };
 
@@ -93,6 +93,14 @@ fn a_pinned_modern_revision_is_refused_by_each_legacy_server() {
         let ran = mcpvolley(&format!("run --tool echo --protocol 2026-07-28 {}", target.flags));
         assert!(ran.refusal().contains("does not speak 2026-07-28"), "{mode}: {}", ran.stderr);
     }
+}
+
+#[test]
+#[ignore = "needs the reference servers"]
+fn a_first_start_that_outlasts_the_wait_does_not_lead_to_a_legacy_revision() {
+    let script = format!("[ -e warm ] && exec {}; touch warm; exec sleep 60", sdk::stdio("rust"));
+    let flags = format!("--calls 1 --timeout 10s -- sh -c {}", shell_words::quote(&script));
+    assert_spoke(&run(BOOK, &flags), Revision::LATEST, "stdio");
 }
 
 #[test]
