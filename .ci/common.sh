@@ -32,7 +32,8 @@ install_conformance() {
 # Runs one scenario of that suite for the role `client` or `server`. Only a failure prints in full.
 conform() {
   local role=$1 scenario=$2 output
-  if ! output=$(conformance "$role" --scenario "$scenario" "${@:3}" 2>&1); then
+  # The suite also exits with 0 when it skips a scenario.
+  if ! output=$(conformance "$role" --scenario "$scenario" "${@:3}" 2>&1) || ! grep -qa '^Passed' <<<"$output"; then
     echo "$output"
     return 1
   fi
