@@ -47,6 +47,7 @@ impl Session {
         let Message::Request { id, method, params } = Message::parse(question)? else {
             return Ok(());
         };
+        let id = id.text();
         let mut reply = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#).into_bytes();
         let answered = match &*method {
             "ping" => {

@@ -167,17 +167,18 @@ impl Exchange<'_> {
         Ok(match Message::parse(message) {
             // A server that could not read the id leaves it out, or makes one up.
             Ok(Message::Error { id, error })
-                if id.and_then(numeric_id).is_none_or(|id| id == self.id) =>
+                if id.and_then(|id| numeric_id(id.text())).is_none_or(|id| id == self.id) =>
             {
                 Ok(Ending::Error(error))
             }
             _ if let Some(refusal) = refusal(incoming, message) => Ok(refusal),
-            Ok(Message::Result { id, result }) if numeric_id(id) == Some(self.id) => {
+            Ok(Message::Result { id, result }) if numeric_id(id.text()) == Some(self.id) => {
                 Ok(Ending::Result(result))
             }
             Ok(Message::Result { id, .. } | Message::Error { id: Some(id), .. }) => {
                 return Err(Failure::protocol(format!(
-                    "the reply has the id {id}, not {}",
+                    "the reply has the id {}, not {}",
+                    id.text(),
                     self.id
                 )));
             }

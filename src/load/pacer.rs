@@ -19,6 +19,7 @@ use crate::{
     client::Caller,
     result::Event,
     scenario::{Load, Vars},
+    system::resources::thread_cpu_time,
 };
 
 /// The most calls of one worker that wait for a connection. Further ones are dropped.
@@ -211,28 +212,35 @@ impl Pacer<'_> {
 
 /// Whether this thread has been working nearly all the time, of late.
 struct Saturation {
-    since: (Instant, Duration),
+    /// When the period began, with the time spent not waiting for work, and on a core, until then.
+    since: (Instant, [Duration; 2]),
     is_saturated: bool,
 }
 
 impl Saturation {
     const PERIOD: Duration = Duration::from_millis(200);
     const BUSY_SHARE: f64 = 0.9;
+    /// A thread that shares its core with the server is saturated with less; one that is merely starved is not.
+    const CPU_SHARE: f64 = 0.3;
 
     fn new() -> Self {
-        Self { since: (Instant::now(), Self::busy()), is_saturated: false }
+        Self { since: (Instant::now(), Self::spent()), is_saturated: false }
     }
 
-    fn busy() -> Duration {
-        tokio::runtime::Handle::current().metrics().worker_total_busy_duration(0)
+    fn spent() -> [Duration; 2] {
+        [
+            tokio::runtime::Handle::current().metrics().worker_total_busy_duration(0),
+            thread_cpu_time(),
+        ]
     }
 
     fn is_saturated(&mut self, now: Instant) -> bool {
-        let (then, busy_then) = self.since;
+        let (then, before) = self.since;
         if now - then >= Self::PERIOD {
-            self.since = (now, Self::busy());
-            self.is_saturated =
-                (self.since.1 - busy_then).div_duration_f64(now - then) > Self::BUSY_SHARE;
+            self.since = (now, Self::spent());
+            let [busy, cpu] =
+                [0, 1].map(|kind| (self.since.1[kind] - before[kind]).div_duration_f64(now - then));
+            self.is_saturated = busy > Self::BUSY_SHARE && cpu > Self::CPU_SHARE;
         }
         self.is_saturated
     }

@@ -9,7 +9,7 @@ use serde::{
 use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    Dialect, Failure,
+    Dialect, Failure, Raw,
     dialect::{members, push_members, standard_headers},
     reply::{Ending, Outcome, ResultType, RpcError, Text},
 };
@@ -168,7 +168,7 @@ impl Call {
         let questions = result.input_requests.map(Questions::read).transpose()?;
         let think = self.answer(questions, answerer)?;
         self.echoes_state = result.request_state.is_some();
-        if let Some(state) = result.request_state.map(RawValue::get) {
+        if let Some(state) = result.request_state.map(Raw::text) {
             if !state.starts_with('"') {
                 return Err(Failure::protocol(format!("requestState is not a string: {state}")));
             }
@@ -318,8 +318,8 @@ struct Question<'a> {
 }
 
 impl<'a> Questions<'a> {
-    fn read(input_requests: &'a RawValue) -> Result<Self, Failure> {
-        let json = input_requests.get();
+    fn read(input_requests: Raw<'a>) -> Result<Self, Failure> {
+        let json = input_requests.text();
         serde_json::Deserializer::from_str(json)
             .deserialize_map(Self(Vec::new()))
             .map_err(|error| Failure::protocol(format!("invalid inputRequests ({error}): {json}")))

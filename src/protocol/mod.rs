@@ -5,6 +5,7 @@ pub mod classify;
 pub mod code;
 pub mod dialect;
 mod failure;
+mod json;
 pub mod meta;
 pub mod mirror;
 pub mod negotiate;
@@ -16,5 +17,6 @@ mod tool;
 
 pub use dialect::Dialect;
 pub use failure::{ErrorClass, Failure};
+pub use json::Raw;
 pub use revision::{Era, Revision, UnknownRevision};
 pub use tool::Tool;

@@ -39,11 +39,11 @@ impl Route {
                     params.and_then(|params| serde_json::from_str::<Params>(params.get()).ok());
                 let about = params
                     .and_then(|params| params.progress_token.or_else(|| params.meta?.subscription));
-                about.and_then(numeric_id).map_or(Self::Notice, Self::About)
+                about.and_then(|id| numeric_id(id.get())).map_or(Self::Notice, Self::About)
             }
             // A JSON log line may have an id too.
             Members { jsonrpc: None, result: None, error: None, .. } => Self::Noise,
-            Members { id: Some(id), .. } if let Some(id) = numeric_id(id) => Self::Reply(id),
+            Members { id: Some(id), .. } if let Some(id) = numeric_id(id.get()) => Self::Reply(id),
             Members { jsonrpc: None, .. } => Self::Noise,
             Members { error: Some(_), .. } => Self::Refusal,
             _ => Self::Stray,

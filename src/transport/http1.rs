@@ -117,7 +117,11 @@ impl Connection {
     /// Whether the server has neither closed this idle connection nor written to it, as far as the runtime has heard.
     #[inline]
     pub fn is_quiet(&mut self) -> bool {
-        matches!(&self.stream, Either::Left(socket) if !socket.is_readable()) || {
+        let has_heard_nothing = match &self.stream {
+            Either::Left(socket) => !socket.is_readable(),
+            Either::Right(tls) => !tls.get_ref().0.is_readable() && tls.get_ref().1.wants_read(),
+        };
+        has_heard_nothing || {
             self.input.reserve(self.read_size);
             poll_read_buf(
                 Pin::new(&mut self.stream),

@@ -1,6 +1,6 @@
 //! The messages in a reply's body: each event of a stream, or else the whole of it.
 
-use super::{Error, Events, Head, MAX_MESSAGE_BYTES, Media, inflate::Inflater};
+use super::{Encoding, Error, Events, Head, MAX_MESSAGE_BYTES, Media, inflate::Inflater};
 
 #[derive(Default)]
 pub struct Body {
@@ -14,8 +14,11 @@ pub struct Body {
 
 impl Body {
     /// Begins the body that follows `head`, keeping the buffers.
+    #[inline]
     pub fn restart(&mut self, head: &Head) -> Result<(), Error> {
-        self.inflater = Inflater::new(head.encoding)?;
+        if head.encoding != Encoding::Identity || self.inflater.is_some() {
+            self.inflater = Inflater::new(head.encoding)?;
+        }
         self.is_stream = head.media == Media::EventStream;
         (self.ended, self.whole_was_given) = (false, false);
         self.whole.clear();

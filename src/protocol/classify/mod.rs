@@ -14,7 +14,6 @@ mod body;
 mod envelope;
 mod era;
 mod headers;
-mod json;
 mod metadata;
 mod methods;
 mod mirrored;
@@ -24,6 +23,7 @@ mod request;
 
 use std::borrow::Cow;
 
+use super::json;
 use body::Fields;
 pub use body::{MAX_BATCH, MAX_BODY};
 use headers::Known;

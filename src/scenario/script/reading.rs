@@ -32,7 +32,7 @@ pub fn text<'a>(ending: &'a Ending<'_>) -> Cow<'a, str> {
 pub fn json<'a>(ending: &'a Ending<'_>, path: &[String]) -> Option<Cow<'a, str>> {
     match (ending, path.split_first().map(|(first, rest)| (first.as_str(), rest))) {
         (Ending::Result(result), Some(("content", rest))) => {
-            pointer::find(result.content?.get(), rest)
+            pointer::find(result.content?.text(), rest)
         }
         (Ending::Result(result), _) => pointer::find(result.json(), path),
         (Ending::Error(error), Some(("data", rest))) => pointer::find(error.data?.get(), rest),

@@ -1,7 +1,7 @@
 //! Header values and a server's messages.
 
 use mcpvolley::protocol::{
-    ErrorClass,
+    ErrorClass, Raw,
     mirror::{self, DecodeError},
     reply::{Message, numeric_id},
     rules::Rule,
@@ -31,36 +31,38 @@ pub fn reply(data: &[u8]) {
         // Members that nobody reads may be as deep or as odd as they like.
         Err(_) => return,
     };
-    let same = |raw: Option<&RawValue>, path: &[&str]| {
+    let same = |raw: Option<&str>, path: &[&str]| {
         let written = json::text_at(text, path).filter(|&json| json != "null");
-        assert_eq!(raw.map(RawValue::get), written);
+        assert_eq!(raw, written);
     };
     let kinds = ["method", "result", "error"].map(|key| !value[key].is_null());
     assert!(message.is_err() || value["jsonrpc"] == "2.0");
     match message {
         Ok(Message::Result { id, result }) => {
             assert!(kinds == [false, true, false] && value["result"].is_object());
-            same(Some(id), &["id"]);
-            same(result.content, &["result", "content"]);
-            same(result.request_state, &["result", "requestState"]);
-            same(result.input_requests, &["result", "inputRequests"]);
+            same(Some(id.text()), &["id"]);
+            same(result.content.map(Raw::text), &["result", "content"]);
+            same(result.request_state.map(Raw::text), &["result", "requestState"]);
+            same(result.input_requests.map(Raw::text), &["result", "inputRequests"]);
             assert_eq!(Some(result.json()), json::text_at(text, &["result"]));
             assert_eq!(result.is_error, value["result"]["isError"].as_bool());
             assert_eq!(result.result_type.is_some(), value["result"]["resultType"].is_string());
-            assert!(value["id"].as_u64().is_none_or(|number| numeric_id(id) == Some(number)));
+            assert!(
+                value["id"].as_u64().is_none_or(|number| numeric_id(id.text()) == Some(number))
+            );
             assert!(result.text().len() <= text.len());
         }
         Ok(Message::Error { id, error }) => {
             assert_eq!(kinds, [false, false, true]);
-            same(id, &["id"]);
-            same(error.data, &["error", "data"]);
+            same(id.map(Raw::text), &["id"]);
+            same(error.data.map(RawValue::get), &["error", "data"]);
             assert!(
                 value["error"]["code"] == error.code && value["error"]["message"] == *error.message
             );
         }
         Ok(Message::Request { method, params, .. } | Message::Notification { method, params }) => {
             assert!(kinds == [true, false, false] && value["method"] == *method);
-            same(params, &["params"]);
+            same(params.map(RawValue::get), &["params"]);
         }
         Err(failure) => {
             assert_eq!(failure.class, ErrorClass::Protocol);

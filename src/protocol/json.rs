@@ -149,14 +149,14 @@ impl<'a> Scanner<'a> {
         self.expect(close)
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Scan<Cow<'a, str>> {
         let (Raw(quoted), escaped) = self.quoted()?;
         Ok(if escaped { unescape(quoted) } else { Cow::Borrowed(&quoted[1..quoted.len() - 1]) })
     }
 
     /// Reads a string, and tells whether it holds an escape.
-    #[inline]
+    #[inline(always)]
     fn quoted(&mut self) -> Scan<(Raw<'a>, bool)> {
         self.expect(b'"')?;
         let start = self.at - 1;
@@ -174,6 +174,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[cold]
     fn unicode_escape(&mut self) -> Scan<()> {
         let unit = self.code_unit(0..=0xffff).ok_or(Rule::JsonSyntax)?;
         self.unportable |= match unit {
