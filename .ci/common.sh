@@ -7,6 +7,9 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/mcpvolley
 mcpvolley=$(realpath -m "${CARGO_TARGET_DIR:-target}/debug/mcpvolley")
 export mcpvolley
 
+# Built as for the tests, since `cargo build` would compile it again with other features.
+build() { cargo test --quiet --locked --no-run --test interop; }
+
 # The reference servers and the official schemas are not part of the project.
 find_shared() {
   MCPVOLLEY_SHARED=$(realpath -m "${MCPVOLLEY_SHARED:-../shared}")

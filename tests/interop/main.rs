@@ -5,11 +5,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-#[allow(dead_code)]
-mod programs;
-
 mod features;
 mod messages;
 mod outcome;
+mod programs;
 mod proxied;
 mod sdks;

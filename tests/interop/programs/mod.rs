@@ -19,6 +19,7 @@ use mcpvolley::system::child::Child;
 const START_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Listening {
+    #[allow(dead_code, reason = "held so that the program lives")]
     pub child: Child,
     pub port: u16,
 }
