@@ -21,7 +21,7 @@ use std::{io::Write, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{report::printable, result::Status};
+use crate::{client, experiment, load, report::printable, result::Status};
 
 /// The exit code of a command that could not run.
 const COULD_NOT_RUN: u8 = 2;
@@ -65,11 +65,22 @@ enum Command {
 pub fn main() -> ExitCode {
     match execute(Cli::parse().command) {
         Ok(status) => status.exit_code().into(),
+        Err(error) if is_interruption(&error) => Status::Interrupted.exit_code().into(),
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "error: {}", printable(&format!("{error:#}")));
             COULD_NOT_RUN.into()
         }
     }
+}
+
+/// Whether Ctrl-C came before there was anything to save.
+fn is_interruption(error: &anyhow::Error) -> bool {
+    let of_load = match error.downcast_ref() {
+        Some(experiment::Error::Load(error)) => Some(error),
+        _ => error.downcast_ref(),
+    };
+    matches!(of_load, Some(load::Error::Client(client::Error::Interrupted)))
+        || matches!(error.downcast_ref(), Some(client::Error::Interrupted))
 }
 
 fn execute(command: Command) -> anyhow::Result<Status> {

@@ -10,14 +10,14 @@ use tokio::task::JoinSet;
 
 use super::{Context, Fault, Trace, session::Session};
 use crate::{
-    protocol::{Failure, code, reply::Message},
+    protocol::{Failure, call::count_input_round, code, reply::Message},
     result::Event,
     scenario::{Answers, Vars},
-    transport::{Questions, Request},
+    transport::{Question, Questions, Request},
 };
 
-/// The most questions that one session thinks about at once.
-const MAX_OPEN_QUESTIONS: usize = 16_384;
+/// The most answers that one session has under way over HTTP, where each takes a connection.
+const MAX_POSTED_ANSWERS: usize = 16;
 
 impl Context {
     /// Appends the result for a question, and returns the think time.
@@ -42,7 +42,7 @@ impl Session {
         &self,
         question: &[u8],
         vars: &mut Vars,
-        trace: Option<&mut Trace>,
+        mut trace: Option<&mut Trace>,
     ) -> Result<(), Fault> {
         let Message::Request { id, method, params } = Message::parse(question)? else {
             return Ok(());
@@ -54,7 +54,10 @@ impl Session {
                 reply.extend_from_slice(b"{}");
                 Ok(Duration::ZERO)
             }
-            method => self.context.answer(method, params, vars, &mut reply),
+            method => {
+                trace.iter_mut().try_for_each(|trace| count_input_round(&mut trace.questions))?;
+                self.context.answer(method, params, vars, &mut reply)
+            }
         };
         reply.push(b'}');
         match answered {
@@ -80,18 +83,20 @@ pub(super) async fn answer_all(session: Weak<Session>, mut questions: Questions)
     let (mut open, mut count) = (JoinSet::new(), 0);
     while let (Some(question), Some(session)) = (questions.recv().await, session.upgrade()) {
         while open.try_join_next().is_some() {}
-        if open.len() < MAX_OPEN_QUESTIONS {
-            open.spawn_local(answer_alone(session, question, count));
-            count += 1;
+        let limit = session.link.http().map_or(usize::MAX, |_| MAX_POSTED_ANSWERS);
+        open.spawn_local(answer_alone(session, question, count));
+        count += 1;
+        if open.len() == limit {
+            open.join_next().await;
         }
     }
 }
 
-async fn answer_alone(session: Rc<Session>, question: Vec<u8>, number: u64) {
+async fn answer_alone(session: Rc<Session>, question: Question, number: u64) {
     let mut vars = Vars::default();
     if let Some(script) = &*session.context.script.borrow() {
         script.begin(number, &mut vars);
     }
     // The call that waits for this answer reports the failure, as its own.
-    let _ = session.answer(&question, &mut vars, None).await;
+    let _ = session.answer(&question.message, &mut vars, None).await;
 }

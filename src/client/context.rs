@@ -11,7 +11,7 @@ use std::{
 
 use tokio::task::JoinSet;
 
-use super::Error;
+use super::{Error, stream::Streams};
 use crate::{
     result::{Event, Warning},
     scenario::{Address, Script, Target},
@@ -32,8 +32,7 @@ pub struct Context {
     pub timer: Timer,
     /// The source of answers, once a workload is bound.
     pub(super) script: RefCell<Option<Arc<Script>>>,
-    /// Set once the server has said that it offers no GET stream.
-    pub(super) refuses_streams: Cell<bool>,
+    pub(super) streams: Cell<Streams>,
     next_id: Cell<u64>,
     id_stride: u64,
     replica_names: RefCell<Vec<String>>,
@@ -56,7 +55,7 @@ impl Context {
             target,
             timer: Timer::new()?,
             script: RefCell::default(),
-            refuses_streams: Cell::default(),
+            streams: Cell::default(),
             next_id: Cell::new(index as u64 + 1),
             id_stride: count as u64,
             replica_names: RefCell::default(),

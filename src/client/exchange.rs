@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Fault, Trace, session::Session};
+use super::{Fault, Trace, session::Session, stream::resume_from};
 use crate::{
     protocol::{
         Failure, Revision,
@@ -239,7 +239,7 @@ impl Exchange<'_> {
             return Err(fault);
         };
         if let Some(id) = events.last_id() {
-            last.get_or_insert_default().header = [b"Last-Event-ID: ", id, b"\r\n"].concat();
+            last.get_or_insert_default().header = resume_from(id);
         }
         let Some(last) = last.as_mut().filter(|last| last.count < MAX_RESUMPTIONS) else {
             return Err(fault);

@@ -13,7 +13,9 @@ mod replica;
 mod routing;
 mod session;
 mod setup;
+mod stream;
 mod survey;
+mod terms;
 mod trace;
 
 use std::{cell::Cell, rc::Rc};
@@ -23,8 +25,8 @@ pub use context::{Context, Journal};
 pub use deadline::{Cut, Deadline};
 pub use probe::{Probed, probe};
 use replica::Replica;
-pub use replica::{Terms, Way};
 pub use survey::Survey;
+pub use terms::{Terms, Way};
 pub use trace::Trace;
 
 pub use crate::transport::runtime;

@@ -133,10 +133,11 @@ impl Negotiation<'_> {
         let (mut session, mut said) = self.open(&dialect, Session::initialize).await?;
         if let (Way::Http(endpoint), true) = (self.way.clone(), said.heard.suggests_sse()) {
             self.way = Way::Sse(endpoint);
-            // If this is no HTTP+SSE server either, the first refusal is the one that tells the user why.
-            if let Ok(over_sse) = self.open(&dialect, Session::initialize).await {
-                (session, said) = over_sse;
-            }
+            let (refusal, over_sse) = (said.heard, self.open(&dialect, Session::initialize).await);
+            (session, said) = over_sse.map_err(|error| {
+                let refusal = self.context.quote(&refusal);
+                self.context.error(format!("initialize got {refusal} (as HTTP+SSE: {error})"))
+            })?;
         }
         let established = timeout(self.patience, session.establish(&said, pinned)).await;
         let established = established.map_err(|_| {

@@ -4,77 +4,23 @@ use std::{
     cell::{Cell, RefCell},
     rc::Rc,
     sync::Arc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use serde_json::json;
-use tokio::sync::Mutex;
+use futures_util::future::{FutureExt, LocalBoxFuture, Shared};
 
-use super::{Context, Fault, session::Session};
+use super::{Context, Fault, Terms, session::Session};
 use crate::{
-    protocol::{Dialect, Failure, negotiate::Heard},
-    result::{Event, TransportKind},
-    scenario::Program,
-    transport::{self, Background, Endpoint, Http, Link, Process, SseLink},
+    protocol::{ErrorClass, Failure},
+    result::Event,
+    transport::{self, Background, Http, Link},
 };
 
 /// How often one process is started again after it has ended.
 const MAX_RESTARTS: u32 = 20;
 const RECOVERY_POLL: Duration = Duration::from_millis(50);
 
-/// What negotiation settled: all that another thread needs to speak to the same replica.
-#[derive(Clone, Debug)]
-pub struct Terms {
-    pub dialect: Dialect,
-    pub way: Way,
-}
-
-#[derive(Clone, Debug)]
-pub enum Way {
-    Stdio(Program),
-    /// The endpoint is where any redirects led.
-    Http(Arc<Endpoint>),
-    Sse(Arc<Endpoint>),
-}
-
-impl Way {
-    pub fn endpoint(&self) -> Option<&Arc<Endpoint>> {
-        match self {
-            Self::Stdio(_) => None,
-            Self::Http(endpoint) | Self::Sse(endpoint) => Some(endpoint),
-        }
-    }
-
-    pub fn kind(&self) -> TransportKind {
-        match self {
-            Self::Stdio(_) => TransportKind::Stdio,
-            Self::Http(endpoint) if endpoint.is_http2() => TransportKind::Http2,
-            Self::Http(_) => TransportKind::Http,
-            Self::Sse(_) => TransportKind::Sse,
-        }
-    }
-
-    /// A session with no handshake yet. `http` lends its connections.
-    pub(super) async fn open(
-        &self,
-        context: &Rc<Context>,
-        http: Option<&Rc<Http>>,
-        dialect: &Dialect,
-    ) -> Result<Session, transport::Error> {
-        let http = |endpoint: &Arc<Endpoint>| {
-            http.map_or_else(|| Http::new(Arc::clone(endpoint)), Rc::clone)
-        };
-        let (link, questions) = match self {
-            Self::Http(endpoint) => (Link::Http(http(endpoint)), None),
-            Self::Sse(endpoint) => SseLink::open(http(endpoint), &[])
-                .await
-                .map(|(sse, questions)| (Link::Sse(sse), Some(questions)))?,
-            Self::Stdio(program) => Process::spawn(program)
-                .map(|(process, questions)| (Link::Stdio(process), Some(questions)))?,
-        };
-        Ok(Session::new(context, link, questions, dialect.clone()))
-    }
-}
+type Opening = Shared<LocalBoxFuture<'static, Result<Rc<Session>, Fault>>>;
 
 pub(super) struct Replica {
     context: Rc<Context>,
@@ -87,7 +33,8 @@ pub(super) struct Replica {
     pub shared: RefCell<Option<Rc<Session>>>,
     /// Legacy HTTP sessions, each for one caller at a time.
     pub idle: RefCell<Vec<Rc<Session>>>,
-    opening: Mutex<()>,
+    /// The start of the shared session, which outlives any call that gives up waiting for it.
+    opening: RefCell<Option<Opening>>,
     restarts: Cell<u32>,
     /// While it refuses connections: the task that waits for it to return.
     recovery: RefCell<Option<Background>>,
@@ -135,14 +82,17 @@ impl Replica {
         if self.has_private_sessions() {
             return self.open().await;
         }
-        let _one_at_a_time = self.opening.lock().await;
         if let Some(session) = self.check_out_now() {
             return Ok(session);
         }
-        self.count_restart().await?;
-        let session = self.open().await?;
-        self.shared.replace(Some(Rc::clone(&session)));
-        Ok(session)
+        let opening = self.opening.borrow_mut().get_or_insert_with(|| self.start()).clone();
+        let opened = opening.clone().await;
+        if self.opening.borrow_mut().take_if(|current| current.ptr_eq(&opening)).is_some()
+            && let Ok(session) = &opened
+        {
+            self.shared.replace(Some(Rc::clone(session)));
+        }
+        opened
     }
 
     /// Takes back a private session.
@@ -157,47 +107,25 @@ impl Replica {
         }
     }
 
-    async fn count_restart(&self) -> Result<(), transport::Error> {
-        let Some(channel) =
-            self.shared.borrow().as_ref().and_then(|ended| ended.link.channel().cloned())
-        else {
-            return Ok(());
+    /// Opens the shared session, for the first time or after its process has ended.
+    fn start(&self) -> Opening {
+        let ended = self.shared.borrow().as_ref().and_then(|ended| ended.link.channel().cloned());
+        let restarts = self.restarts.get();
+        self.restarts.set(MAX_RESTARTS.min(restarts + u32::from(ended.is_some())));
+        let (context, open) = (Rc::clone(&self.context), self.open());
+        let start = async move {
+            if let Some(channel) = ended {
+                count_restart(&context, restarts, channel.closed().await)?;
+            }
+            tokio::time::timeout(context.patience(), open).await.unwrap_or_else(|_| {
+                Err(Failure::new(ErrorClass::Timeout, "a process did not start in time").into())
+            })
         };
-        let why = channel.closed().await;
-        if self.restarts.get() == MAX_RESTARTS {
-            return Err(transport::Error::Unreachable(format!(
-                "the server was restarted {MAX_RESTARTS} times, the limit: {why}"
-            )));
-        }
-        self.restarts.update(|restarts| restarts + 1);
-        self.context.count(Event::ProcessRestarts);
-        self.context.note(
-            "server_restarted",
-            format!("The server was started again during the run: {}", self.context.quote(&why)),
-        );
-        Ok(())
+        start.boxed_local().shared()
     }
 
-    async fn open(&self) -> Result<Rc<Session>, Fault> {
-        let Terms { dialect, way } = &self.terms;
-        let began = Instant::now();
-        let session = way.open(&self.context, self.http(), dialect).await?;
-        if !dialect.revision().is_modern() {
-            let said = session.initialize().await?;
-            let session = session.establish(&said, Some(dialect.revision())).await?;
-            self.context.journal.borrow_mut().handshakes.record(began.elapsed());
-            return Ok(session);
-        }
-        // A process is ready once it answers.
-        if let Way::Stdio(_) = way
-            && let said = session.ask("server/discover", &json!({})).await?
-            && !matches!(said.heard, Heard::Result(_))
-        {
-            return Err(
-                Failure::new(said.class(), format!("server/discover got {}", said.heard)).into()
-            );
-        }
-        Ok(Rc::new(session))
+    fn open(&self) -> impl Future<Output = Result<Rc<Session>, Fault>> + use<> {
+        self.terms.clone().open(Rc::clone(&self.context), self.http().cloned())
     }
 
     #[inline]
@@ -220,4 +148,20 @@ impl Replica {
             }
         })));
     }
+}
+
+fn count_restart(
+    context: &Context,
+    so_far: u32,
+    why: transport::Error,
+) -> Result<(), transport::Error> {
+    if so_far == MAX_RESTARTS {
+        return Err(transport::Error::Unreachable(format!(
+            "the server was restarted {MAX_RESTARTS} times, the limit: {why}"
+        )));
+    }
+    context.count(Event::ProcessRestarts);
+    let why = context.quote(&why);
+    context.note("server_restarted", format!("The server was started again during the run: {why}"));
+    Ok(())
 }

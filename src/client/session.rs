@@ -1,17 +1,19 @@
 //! A link and the revision spoken over it. A legacy session also has a handshake, and perhaps an id.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     rc::Rc,
     time::Instant,
 };
 
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Context, Fault, Trace,
     answer::answer_all,
-    exchange::{DEFAULT_RETRY, Exchange, demand},
+    exchange::{Exchange, demand},
+    stream::{self, Streams},
 };
 use crate::{
     protocol::{
@@ -22,13 +24,15 @@ use crate::{
         reply::Ending,
     },
     scenario::Vars,
-    transport::{self, Background, Channel, Http, Link, Questions, Request, Verb, pump},
+    transport::{self, Background, Channel, Link, Questions, Request, Verb},
     wire::Head,
 };
 
 /// Behind a balancer with no affinity, this many tries all but surely reach the replica that holds a session.
 /// Only set-up is repeated so: the calls then show how often the session is missed.
 const AFFINITY_TRIES: usize = 48;
+/// A tree of JSON takes some forty times the memory of its text, so set-up limits values as well as bytes.
+pub(super) const MAX_VALUES: usize = 2_000_000;
 
 pub(super) struct Session {
     pub context: Rc<Context>,
@@ -41,6 +45,8 @@ pub(super) struct Session {
     pub lost: Cell<bool>,
     pub calls: Cell<u64>,
     questions: Option<Questions>,
+    /// Cancelled once the server has answered the session's GET, if it has one.
+    pub stream_opened: OnceCell<CancellationToken>,
     tasks: RefCell<Vec<Background>>,
 }
 
@@ -59,7 +65,7 @@ impl Session {
     ) -> Self {
         let is_modern = dialect.revision().is_modern();
         let headers = if is_modern { dialect.version_header().to_vec() } else { Vec::new() };
-        let (lost, calls, tasks) = Default::default();
+        let (lost, calls, stream_opened, tasks) = Default::default();
         let questions = questions.filter(|_| !is_modern);
         Self {
             context: Rc::clone(context),
@@ -70,6 +76,7 @@ impl Session {
             lost,
             calls,
             questions,
+            stream_opened,
             tasks,
         }
     }
@@ -197,15 +204,16 @@ impl Session {
         if let Link::Http(http) = &session.link
             && session.has_id
             && context.target.session.stream
-            && !context.refuses_streams.get()
+            && context.streams.get() != Streams::Refused
         {
             let (channel, from_stream) = Channel::new();
             questions = Some(from_stream);
-            session.keep(hold_stream(
+            session.keep(stream::hold(
                 Rc::clone(context),
                 Rc::clone(http),
                 session.headers.clone(),
                 channel,
+                session.stream_opened.get_or_init(CancellationToken::new).clone().drop_guard(),
             ));
         }
         if let Some(questions) = questions {
@@ -248,6 +256,9 @@ impl Said {
 
 fn hear(ending: Ending<'_>, head: Option<&Head>) -> Heard {
     match ending {
+        Ending::Result(result) if count_values(result.json()) > MAX_VALUES => {
+            Heard::Invalid(format!("a result that passes the limit of {MAX_VALUES} JSON values"))
+        }
         Ending::Result(result) => {
             result.read().map_or_else(|failure| Heard::Invalid(failure.detail), Heard::Result)
         }
@@ -261,22 +272,14 @@ fn hear(ending: Ending<'_>, head: Option<&Head>) -> Heard {
             ),
             data: error
                 .data
+                .filter(|data| count_values(data.get()) <= MAX_VALUES)
                 .and_then(|data| serde_json::from_str(data.get()).ok())
                 .unwrap_or_default(),
         },
     }
 }
 
-/// Holds the GET stream, on which some servers put the questions of a call.
-async fn hold_stream(context: Rc<Context>, http: Rc<Http>, headers: Vec<u8>, channel: Rc<Channel>) {
-    while let Ok(mut stream) = http.fetch(&Request::bare(Verb::Get, &[&headers])).await {
-        if !stream.head().is_success() || stream.body().events().is_none() {
-            context.refuses_streams.update(|refuses| refuses || stream.head().status == 405);
-            return http.drain(stream).await;
-        }
-        let _ = pump(&mut stream, &channel).await;
-        let retry = stream.body().events().and_then(|events| events.retry());
-        http.recycle(stream, Instant::now());
-        tokio::time::sleep(retry.unwrap_or(DEFAULT_RETRY).max(DEFAULT_RETRY / 10)).await;
-    }
+/// No fewer than the values that `json` holds.
+pub(super) fn count_values(json: &str) -> usize {
+    memchr::memchr3_iter(b',', b'[', b'{', json.as_bytes()).count()
 }

@@ -11,7 +11,7 @@ use crate::{
     protocol::meta,
     result::{Event, Warning},
     scenario::Script,
-    transport::{self, Link, Process},
+    transport::{self, Process},
 };
 
 /// How many connections or sessions are being opened at once before a run.
@@ -121,11 +121,7 @@ impl Client {
 
     fn each_process<T>(&self, read: impl Fn(&Process) -> T) -> Vec<T> {
         let sessions = self.replicas.iter().filter_map(|replica| replica.shared.borrow().clone());
-        sessions
-            .filter_map(|session| {
-                if let Link::Stdio(process) = &session.link { Some(read(process)) } else { None }
-            })
-            .collect()
+        sessions.filter_map(|session| session.link.process().map(&read)).collect()
     }
 
     /// Ends every session, and asks every process to leave.
@@ -139,6 +135,7 @@ impl Client {
         let sessions: Vec<_> = sessions.collect();
         sessions.iter().for_each(|session| Rc::clone(session).end());
         self.context.finish_errands().await;
+        Process::see_off(sessions.iter().filter_map(|session| session.link.process()));
     }
 }
 
@@ -153,8 +150,6 @@ async fn prepare(replica: &Replica, callers: usize, http2_connections: usize) ->
         while let Some(session) = sessions.next().await {
             replica.check_in(session?);
         }
-        // Let the sessions' GET streams take their connections first.
-        tokio::task::yield_now().await;
     } else {
         replica.check_out().await?;
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Client, Context, Error, Terms, Way,
     negotiate::{Agreed, Negotiation},
-    session::Session,
+    session::{MAX_VALUES, Session, count_values},
 };
 use crate::{
     protocol::{
@@ -164,8 +164,8 @@ pub(super) fn address(way: &Way) -> String {
 }
 
 async fn list_tools(session: &Session) -> Result<Vec<Tool>, String> {
-    let (mut tools, mut params, mut cursors, mut bytes) =
-        (Vec::new(), json!({}), HashSet::new(), 0);
+    let (mut tools, mut params, mut cursors) = (Vec::new(), json!({}), HashSet::new());
+    let (mut bytes, mut values) = (0, 0);
     for _ in 0..MAX_PAGES {
         let mut page = match session
             .ask("tools/list", &params)
@@ -176,9 +176,13 @@ async fn list_tools(session: &Session) -> Result<Vec<Tool>, String> {
             Heard::Result(page) => page,
             heard => return Err(format!("tools/list got {heard}")),
         };
-        bytes += page.to_string().len();
-        if bytes > MAX_LISTING_BYTES {
-            return Err(format!("tools/list passes the limit of {} MiB", MAX_LISTING_BYTES >> 20));
+        let json = page.to_string();
+        (bytes, values) = (bytes + json.len(), values + count_values(&json));
+        if bytes > MAX_LISTING_BYTES || values > MAX_VALUES {
+            let size = MAX_LISTING_BYTES >> 20;
+            return Err(format!(
+                "tools/list passes the limit of {size} MiB or {MAX_VALUES} JSON values"
+            ));
         }
         let Value::Array(listed) = page["tools"].take() else {
             return Err("the result of tools/list has no tools".to_owned());

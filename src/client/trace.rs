@@ -29,6 +29,8 @@ pub struct Trace {
     /// The longest time between the first and last bytes of a reply.
     pub longest_gap: Duration,
     pub events: Vec<Event>,
+    /// The questions of a legacy server, pings apart.
+    pub(super) questions: u32,
     /// The id of the request that awaits its reply.
     pub(super) in_flight: Option<u64>,
     /// A reply whose last message has been read, but not its end.
@@ -43,6 +45,7 @@ impl Trace {
         self.visits.clear();
         self.rounds.clear();
         self.events.clear();
+        self.questions = 0;
         (self.answered_at, self.first_progress_at, self.task_handle_at, self.in_flight) =
             (None, None, None, None);
         (self.thought, self.longest_gap) = (Duration::ZERO, Duration::ZERO);

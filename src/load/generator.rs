@@ -19,7 +19,7 @@ use crate::{
     client::{self, Survey},
     result::{Measurement, Warning},
     scenario::{Address, Load, Pace, Plan, Script, Target},
-    system::resources::raise_file_limit,
+    system::resources::{raise_file_limit, spare_descriptors},
 };
 
 /// Time for every worker to hear when the run begins.
@@ -92,6 +92,7 @@ impl Generator {
     ) -> Result<Measured, Error> {
         let start_at =
             load.start_at.map(|start_at| self.await_preparation(start_at)).transpose()?;
+        let _spare = spare_descriptors();
         self.threads.order(.., || Order::Prepare(load.clone(), Arc::clone(&self.script)));
         let mut pids = Vec::new();
         for _ in 0..self.threads.orders.len() {

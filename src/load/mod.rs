@@ -31,7 +31,7 @@ pub enum Error {
     Client(#[from] client::Error),
     #[error(transparent)]
     Scenario(#[from] scenario::Error),
-    #[error("cannot start a worker: {0}")]
+    #[error("cannot start a worker (use fewer --threads, or raise `ulimit -n`)")]
     Worker(#[from] std::io::Error),
     #[error("--start-at passed {0} ago; give every shard time to start")]
     StartPassed(humantime::Duration),

@@ -18,6 +18,8 @@ use super::{
 pub const MAX_INPUT_ROUNDS: u32 = 32;
 /// The most questions in one round.
 pub const MAX_QUESTIONS: usize = 64;
+/// The most that a state, cursor, task id or question's key may hold: every call in flight keeps copies.
+const MAX_ECHO_BYTES: usize = 1 << 20;
 pub const MAX_PAGES: u32 = 10_000;
 /// For a task that suggests no interval.
 const DEFAULT_POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -173,7 +175,7 @@ impl Call {
                 return Err(Failure::protocol(format!("requestState is not a string: {state}")));
             }
             push_members(br#""requestState":"#, &mut self.addition);
-            self.addition.extend_from_slice(state.as_bytes());
+            self.addition.extend_from_slice(echo("requestState", state)?.as_bytes());
         }
         Ok(Next::Think(think))
     }
@@ -184,17 +186,12 @@ impl Call {
         questions: Option<Questions<'_>>,
         mut answerer: impl Answerer,
     ) -> Result<Duration, Failure> {
-        self.input_rounds += 1;
-        if self.input_rounds > MAX_INPUT_ROUNDS {
-            return Err(Failure::protocol(format!(
-                "the server asked for input more than {MAX_INPUT_ROUNDS} times"
-            )));
-        }
+        count_input_round(&mut self.input_rounds)?;
         let Some(Questions(questions)) = questions else { return Ok(Duration::ZERO) };
         let (out, mut think) = (&mut self.addition, Duration::ZERO);
         out.extend_from_slice(br#""inputResponses":{"#);
         for (key, question) in questions {
-            push_members(key.get().as_bytes(), out);
+            push_members(echo("a question's key", key.get())?.as_bytes(), out);
             out.push(b':');
             think = think.max(answerer(&question.method.0, question.params, out)?);
         }
@@ -206,14 +203,14 @@ impl Call {
         let Some(cursor) = next_cursor(&result, &mut self.pages)? else {
             return Ok(Next::Done(Ending::Result(result)));
         };
-        self.addition = members(&json!({"cursor": cursor})).into_bytes();
+        self.addition = members(&json!({"cursor": echo("nextCursor", &cursor)?})).into_bytes();
         Ok(Next::Think(Duration::ZERO))
     }
 
     fn accept_task<'a>(&mut self, handle: &Outcome<'_>) -> Result<Next<'a>, Failure> {
         let state = handle.read::<TaskState>()?;
         let interval = state.interval().unwrap_or(DEFAULT_POLL_INTERVAL);
-        self.become_request("tasks/get", &json!({"taskId": state.task_id}));
+        self.become_request("tasks/get", &json!({"taskId": echo("taskId", &state.task_id)?}));
         self.task = Some(Box::new(Task { id: state.task_id, interval, answered: HashSet::new() }));
         Ok(Next::Wait(if state.status == TaskStatus::Working { interval } else { Duration::ZERO }))
     }
@@ -260,6 +257,26 @@ impl Call {
             ))),
         }
     }
+}
+
+/// Counts one more request for input against the limit, which holds in either era.
+pub fn count_input_round(rounds: &mut u32) -> Result<(), Failure> {
+    *rounds += 1;
+    if *rounds > MAX_INPUT_ROUNDS {
+        return Err(Failure::protocol(format!(
+            "the server asked for input more than {MAX_INPUT_ROUNDS} times"
+        )));
+    }
+    Ok(())
+}
+
+/// A server's text that is to go back to it.
+fn echo<'a>(name: &str, text: &'a str) -> Result<&'a str, Failure> {
+    if text.len() > MAX_ECHO_BYTES {
+        let limit = MAX_ECHO_BYTES >> 20;
+        return Err(Failure::protocol(format!("{name} passes the limit of {limit} MiB")));
+    }
+    Ok(text)
 }
 
 /// The cursor of the page after this one, counting pages against the limit.

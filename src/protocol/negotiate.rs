@@ -66,6 +66,9 @@ pub fn after_discover(heard: &Heard, is_retry: bool) -> Decision {
         }
         Heard::Error { status: Some(404), code: code::METHOD_NOT_FOUND, .. } => Decision::Modern,
         Heard::Silence => legacy(Some("the server did not answer server/discover")),
+        // A dual-era server behind a flaky connection looks the same.
+        Heard::Gone(_) => legacy(Some("the server hung up on server/discover")),
+        Heard::Invalid(_) => legacy(Some("the answer to server/discover was unreadable")),
         _ => legacy(None),
     }
 }

@@ -41,8 +41,12 @@ impl Route {
                     .and_then(|params| params.progress_token.or_else(|| params.meta?.subscription));
                 about.and_then(|id| numeric_id(id.get())).map_or(Self::Notice, Self::About)
             }
-            // A JSON log line may have an id too.
-            Members { jsonrpc: None, result: None, error: None, .. } => Self::Noise,
+            // A JSON log line may have an id, and a word for its result or error, too.
+            Members { jsonrpc: None, result, error, .. }
+                if result.or(error).is_none_or(|value| !value.get().starts_with('{')) =>
+            {
+                Self::Noise
+            }
             Members { id: Some(id), .. } if let Some(id) = numeric_id(id.get()) => Self::Reply(id),
             Members { jsonrpc: None, .. } => Self::Noise,
             Members { error: Some(_), .. } => Self::Refusal,

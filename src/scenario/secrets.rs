@@ -71,13 +71,16 @@ impl Secrets {
         self.redact_start(text, text.len(), ["${", "}"])
     }
 
-    /// `value` with every string in it redacted.
+    /// `value` with every key and string in it redacted.
     pub fn redact_json(&self, value: Value) -> Value {
         match value {
             Value::String(text) => self.redact(&text).into(),
             Value::Array(items) => items.into_iter().map(|item| self.redact_json(item)).collect(),
             Value::Object(members) => {
-                members.into_iter().map(|(key, value)| (key, self.redact_json(value))).collect()
+                let redact = |(key, value): (String, _)| {
+                    (self.redact(&key).into_owned(), self.redact_json(value))
+                };
+                members.into_iter().map(redact).collect()
             }
             scalar => scalar,
         }

@@ -73,7 +73,7 @@ pub fn starter(settings: &TargetSettings, secrets: &Secrets, calls: &[Suggestion
         for note in tool.description.iter().chain(objection) {
             text += &comment(&secrets.excerpt(note));
         }
-        let name = inline(&tool.name.as_str().into());
+        let name = inline(&secrets.redact(&tool.name).into());
         let arguments = inline(&secrets.redact_json(arguments.clone()));
         for line in ["[[call]]".into(), format!("tool = {name}"), format!("args = {arguments}")] {
             text.extend([if objection.is_some() { "# " } else { "" }, &line, "\n"]);

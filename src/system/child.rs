@@ -3,6 +3,7 @@
 use std::{
     collections::VecDeque,
     io::{self, BufRead, BufReader, Read},
+    ops::DerefMut,
     os::{fd::OwnedFd, unix::process::CommandExt},
     process::{self, Command, ExitStatus, Stdio},
     sync::{Arc, Mutex},
@@ -106,17 +107,31 @@ impl Child {
         let _ = self.process.wait();
         self.stopped = true;
     }
+
+    /// Ends the children, in no longer than it takes to end one. Close each stdin first, so that they can leave by themselves.
+    pub fn stop_together(children: &mut [impl DerefMut<Target = Self>]) {
+        let mut await_exits = |signals: &[Signal]| {
+            let give_up = Instant::now() + GRACE;
+            for child in children.iter_mut() {
+                if child.exit_status(Duration::ZERO).is_none() {
+                    signals.iter().for_each(|&signal| child.signal(signal));
+                }
+            }
+            for child in
+                children.iter_mut().filter(|child| child.reads_stdin || !signals.is_empty())
+            {
+                child.exit_status(give_up.saturating_duration_since(Instant::now()));
+            }
+        };
+        await_exits(&[]);
+        await_exits(&[Signal::TERM, Signal::CONT]);
+        children.iter_mut().for_each(|child| child.kill());
+    }
 }
 
 impl Drop for Child {
-    /// Close the child's stdin first, so that it can leave by itself.
     fn drop(&mut self) {
-        if !self.reads_stdin || self.exit_status(GRACE).is_none() {
-            self.signal(Signal::TERM);
-            self.signal(Signal::CONT);
-            self.exit_status(GRACE);
-        }
-        self.kill();
+        Self::stop_together(&mut [self]);
     }
 }
 

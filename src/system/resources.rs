@@ -1,11 +1,14 @@
 //! What this process uses, and may use.
 
-use std::time::Duration;
+use std::{io, os::fd::OwnedFd, time::Duration};
 
 use rustix::{
+    io::fcntl_dupfd_cloexec,
     process::{Resource, Rlimit, getrlimit, setrlimit},
     time::{ClockId, clock_gettime},
 };
+
+const READY_DESCRIPTORS: u64 = 16_384;
 
 pub fn thread_cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
@@ -16,4 +19,13 @@ pub fn raise_file_limit() {
     let limit = getrlimit(Resource::Nofile);
     // If this is refused, running out is reported when it happens.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    // Linux stalls a thread for milliseconds each time that it doubles a shared table of descriptors.
+    // Growing it now keeps that out of the latency of the calls that open connections.
+    let highest = limit.maximum.map_or(READY_DESCRIPTORS, |most| most.min(READY_DESCRIPTORS)) - 1;
+    let _ = fcntl_dupfd_cloexec(io::stderr(), highest as _);
+}
+
+/// Descriptors to hold during a run, so that one that uses up all others can still be saved.
+pub fn spare_descriptors() -> Vec<OwnedFd> {
+    (0..4).filter_map(|_| fcntl_dupfd_cloexec(io::stderr(), 0).ok()).collect()
 }

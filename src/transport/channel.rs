@@ -5,26 +5,35 @@ use std::{
     collections::VecDeque,
     future::poll_fn,
     rc::Rc,
+    sync::Arc,
     task::{Context, Poll, Waker},
     time::Instant,
 };
 
 use rustc_hash::FxHashMap;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::Error;
 use crate::protocol::route::{Route, split_batch};
 
 /// The most bytes of notifications and questions that wait for one request to read them.
 const MAX_QUEUED_BYTES: usize = 1 << 20;
-const MAX_WAITING_QUESTIONS: usize = 4096;
+/// The most bytes of questions that await their answers, each counting for at least its task's size.
+const MAX_QUESTION_BYTES: usize = 32 << 20;
+const MIN_QUESTION_BYTES: usize = 2 << 10;
 
 /// The server's requests that cannot be tied to one request of ours.
-pub type Questions = mpsc::Receiver<Vec<u8>>;
+pub type Questions = mpsc::UnboundedReceiver<Question>;
+
+pub struct Question {
+    pub message: Vec<u8>,
+    _room: OwnedSemaphorePermit,
+}
 
 pub struct Channel {
     state: RefCell<State>,
-    questions: mpsc::Sender<Vec<u8>>,
+    questions: mpsc::UnboundedSender<Question>,
+    room_for_questions: Arc<Semaphore>,
     closing: Notify,
 }
 
@@ -63,8 +72,10 @@ struct Earlier {
 
 impl Channel {
     pub fn new() -> (Rc<Self>, Questions) {
-        let (questions, receiver) = mpsc::channel(MAX_WAITING_QUESTIONS);
-        (Rc::new(Self { state: RefCell::default(), questions, closing: Notify::new() }), receiver)
+        let (questions, receiver) = mpsc::unbounded_channel();
+        let room_for_questions = Arc::new(Semaphore::new(MAX_QUESTION_BYTES));
+        let (state, closing) = Default::default();
+        (Rc::new(Self { state, questions, room_for_questions, closing }), receiver)
     }
 
     /// From now on an array is a batch of messages, as in 2025-03-26.
@@ -124,17 +135,19 @@ impl Channel {
             Route::About(_) | Route::Notice => return,
             Route::Noise if message.trim_ascii().is_empty() => return,
             Route::Noise => (&mut litter.noise_lines, &mut litter.first_noise),
-            Route::Question
-                if message.len() < MAX_QUEUED_BYTES
-                    && self.questions.try_send(message.to_vec()).is_ok() =>
-            {
-                return;
-            }
+            Route::Question if self.pass_on(message) => return,
             Route::Reply(_) if state.abandoned > 0 => return state.abandoned -= 1,
             _ => (&mut litter.stray_replies, &mut litter.first_stray),
         };
         *count += 1;
         first.get_or_insert_with(|| String::from_utf8_lossy(message.trim_ascii()).into_owned());
+    }
+
+    fn pass_on(&self, question: &[u8]) -> bool {
+        let size = question.len().max(MIN_QUESTION_BYTES) as u32;
+        Arc::clone(&self.room_for_questions).try_acquire_many_owned(size).is_ok_and(|room| {
+            self.questions.send(Question { message: question.to_vec(), _room: room }).is_ok()
+        })
     }
 
     /// Fails every request that still waits, and every later one.
@@ -219,10 +232,10 @@ impl Drop for Waiter {
     fn drop(&mut self) {
         let mut state = self.channel.state.borrow_mut();
         state.mailboxes.remove(&self.id);
-        if self.answered {
-            state.spare_buffers.push(std::mem::take(&mut self.message));
-        } else {
+        if !self.answered {
             state.abandoned += 1;
+        } else if self.message.capacity() < MAX_QUEUED_BYTES || state.spare_buffers.is_empty() {
+            state.spare_buffers.push(std::mem::take(&mut self.message));
         }
     }
 }

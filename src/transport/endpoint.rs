@@ -214,11 +214,7 @@ impl Endpoint {
         let Some((config, name)) = &self.tls else { return Ok(Either::Left(tcp)) };
         let tls = TlsConnector::from(Arc::clone(config)).connect(name.clone(), tcp).await.map_err(
             |error| {
-                let unknown =
-                    rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer);
-                let is_unknown =
-                    error.get_ref().and_then(|inner| inner.downcast_ref()) == Some(&unknown);
-                let hint = if is_unknown { "; name its authority with --ca" } else { "" };
+                let hint = tls::remedy(&error).unwrap_or_default();
                 Error::Unreachable(format!(
                     "the TLS handshake with {authority} failed: {error}{hint}"
                 ))

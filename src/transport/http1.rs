@@ -12,7 +12,7 @@ use bytes::{Buf, BytesMut};
 use tokio::io::AsyncWrite;
 use tokio_util::{either::Either, io::poll_read_buf};
 
-use super::{Endpoint, Error, Socket, budget::Claim, endpoint::Stream};
+use super::{Endpoint, Error, Socket, budget::Claim, endpoint::Stream, tls};
 use crate::wire::{Body, Head, Part, ReplyParser};
 
 const FIRST_READ_BYTES: usize = 2 << 10;
@@ -91,7 +91,7 @@ impl Connection {
                 return Ok(false);
             }
             poll_fn(|context| self.poll_read(context)).await?;
-            if self.claim.resize(self.body.buffered())? {
+            if self.claim.cover(self.body.buffered())? {
                 tokio::task::yield_now().await;
             }
         }
@@ -105,9 +105,12 @@ impl Connection {
     /// Whether the last exchange left the connection fit for another.
     #[inline]
     pub fn is_reusable(&mut self) -> bool {
-        let _ = self.claim.resize(0);
+        let has_ended = self.body.has_ended();
+        if self.claim.is_wanted_back() {
+            (self.body, self.claim) = Default::default();
+        }
         self.has_head
-            && self.body.has_ended()
+            && has_ended
             && self.parser.keeps_alive()
             && self.flushed
             && !self.broken
@@ -213,6 +216,10 @@ impl Connection {
                 Ok(())
             }
             None => Err(Error::Lost(format!("the server closed the connection {when}"))),
+            // In TLS 1.3 a server judges our certificate only after we think the handshake done.
+            Some(error) if let Some(remedy) = tls::remedy(&error) => {
+                Err(Error::Unreachable(format!("the TLS handshake failed: {error}{remedy}")))
+            }
             Some(error) => Err(Error::Lost(format!("the connection failed {when}: {error}"))),
         }
     }

@@ -170,7 +170,7 @@ impl Stream {
                 Some(frame) => self.body.push(frame.data_ref().map_or(&[], |data| data))?,
                 None => self.body.end(),
             }
-            if self.claim.resize(self.body.buffered())? {
+            if self.claim.cover(self.body.buffered())? {
                 tokio::task::yield_now().await;
             }
         }

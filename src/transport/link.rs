@@ -33,6 +33,10 @@ impl Link {
         }
     }
 
+    pub fn process(&self) -> Option<&Process> {
+        if let Self::Stdio(process) = self { Some(process) } else { None }
+    }
+
     pub fn channel(&self) -> Option<&Rc<Channel>> {
         match self {
             Self::Http(_) => None,

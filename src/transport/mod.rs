@@ -20,7 +20,7 @@ use std::io;
 
 pub use bearer::{Bearer, Issuer};
 pub use budget::MAX_BUFFERED_BYTES;
-pub use channel::{Channel, Litter, Questions};
+pub use channel::{Channel, Litter, Question, Questions};
 pub use endpoint::{Endpoint, Request, SetupError, Verb};
 pub use http::{Http, Response};
 pub use http2::STREAMS_PER_CONNECTION;

@@ -129,6 +129,12 @@ impl Process {
         self.outbox.write_now();
         self.outbox.close();
     }
+
+    /// Waits for processes that have been told to leave, and ends those that do not.
+    pub fn see_off<'a>(processes: impl Iterator<Item = &'a Self>) {
+        let mut children: Vec<_> = processes.map(|process| process.child.borrow_mut()).collect();
+        Child::stop_together(&mut children);
+    }
 }
 
 impl Drop for Process {
@@ -224,10 +230,14 @@ async fn read_lines(mut stdout: pipe::Receiver, channel: &Channel) -> Result<(),
     loop {
         let input = lines.input();
         input.reserve(READ_BYTES);
-        let Ok(1..) = stdout.read_buf(input).await else { return Ok(()) };
+        let Ok(read @ 1..) = stdout.read_buf(input).await else { return Ok(()) };
         let arrived = Instant::now();
         while lines.advance()? {
             channel.deliver(lines.line(), arrived);
+        }
+        // A flood must not keep deadlines from being noticed.
+        if read >= READ_BYTES {
+            tokio::task::yield_now().await;
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The client's TLS settings.
 
-use std::{path::Path, sync::Arc};
+use std::{io, path::Path, sync::Arc};
 
 use rustls::{
-    ClientConfig, RootCertStore,
+    AlertDescription, CertificateError, ClientConfig, RootCertStore,
     client::Resumption,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
@@ -39,6 +39,19 @@ pub fn config(tls: &Tls, http2: bool) -> Result<Arc<ClientConfig>, SetupError> {
     // Each connection stands for another client, and resuming would spare the server its handshake.
     config.resumption = Resumption::disabled();
     Ok(Arc::new(config))
+}
+
+/// What the user can do about a connection that TLS has refused.
+pub fn remedy(error: &io::Error) -> Option<&'static str> {
+    match error.get_ref()?.downcast_ref()? {
+        rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
+            Some("; name its authority with --ca")
+        }
+        rustls::Error::AlertReceived(AlertDescription::CertificateRequired) => {
+            Some("; pass a client certificate with --cert")
+        }
+        _ => None,
+    }
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, SetupError> {

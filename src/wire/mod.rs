@@ -15,7 +15,7 @@ pub use sse::Events;
 
 /// The most that one message may hold, after decompression.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
-/// The most that a reply's head, its trailers or a chunk's size line may hold.
+/// The most that a reply's head, its interim heads, its trailers, a chunk's size line or an event's id may hold.
 pub const MAX_HEAD_BYTES: usize = 64 << 10;
 pub const MAX_HEADERS: usize = 256;
 
@@ -38,4 +38,6 @@ pub enum Error {
     Compression(String),
     #[error("a message passes the limit of {} MiB", MAX_MESSAGE_BYTES >> 20)]
     MessageTooLarge,
+    #[error("an event's id or type passes the limit of {} KiB", MAX_HEAD_BYTES >> 10)]
+    FieldTooLarge,
 }

@@ -14,6 +14,7 @@ pub struct ReplyParser {
     keep_alive: bool,
     /// The bytes of the last head, and the state that they led to. The next is often the same.
     last_head: (Vec<u8>, State),
+    interim_bytes: usize,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -125,10 +126,17 @@ impl ReplyParser {
         match reply.code.unwrap_or_default() {
             ..100 => return Err(Error::Head(httparse::Error::Status)),
             101 => return Err(Error::Upgrade),
-            100..200 => return Ok(Some((taken, Part::Framing))),
+            100..200 if self.interim_bytes > MAX_HEAD_BYTES => return Err(Error::HeadTooLarge),
+            100..200 => {
+                self.interim_bytes += taken;
+                // The head that follows must be read here, to reset the count.
+                self.last_head.0.clear();
+                return Ok(Some((taken, Part::Framing)));
+            }
             status => self.head.restart(status),
         }
         self.last_head.0.clear();
+        self.interim_bytes = 0;
         self.state = self.read_fields(reply.headers, reply.version == Some(1))?;
         self.keep_alive &= self.state != State::UntilClose;
         self.last_head.0.extend_from_slice(&input[..taken]);

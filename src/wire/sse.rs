@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Error, Lines, MAX_MESSAGE_BYTES};
+use super::{Error, Lines, MAX_HEAD_BYTES, MAX_MESSAGE_BYTES};
 
 #[derive(Debug)]
 pub struct Events {
@@ -11,6 +11,8 @@ pub struct Events {
     data: Vec<u8>,
     name: Vec<u8>,
     id: Vec<u8>,
+    /// An id counts only once its event is whole, or resuming would skip that event.
+    pending_id: Option<Vec<u8>>,
     retry: Option<Duration>,
     at_start: bool,
     dispatched: bool,
@@ -24,6 +26,7 @@ impl Default for Events {
             data,
             name,
             id,
+            pending_id: None,
             retry: None,
             at_start: true,
             dispatched: false,
@@ -36,6 +39,7 @@ impl Events {
     pub fn restart(&mut self) {
         self.lines.clear();
         self.id.clear();
+        self.pending_id = None;
         (self.retry, self.at_start, self.dispatched) = (None, true, true);
     }
 
@@ -55,6 +59,9 @@ impl Events {
                 line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
             }
             if line.is_empty() {
+                if let Some(id) = self.pending_id.take() {
+                    self.id = id;
+                }
                 if self.data.pop().is_some() {
                     self.dispatched = true;
                     return Ok(true);
@@ -73,8 +80,11 @@ impl Events {
                     self.data.extend_from_slice(value);
                     self.data.push(b'\n');
                 }
+                b"event" | b"id" if value.len() > MAX_HEAD_BYTES => {
+                    return Err(Error::FieldTooLarge);
+                }
                 b"event" => value.clone_into(&mut self.name),
-                b"id" if !value.contains(&0) => value.clone_into(&mut self.id),
+                b"id" if !value.contains(&0) => self.pending_id = Some(value.to_vec()),
                 b"retry" if value.iter().all(u8::is_ascii_digit) => {
                     self.retry = String::from_utf8_lossy(value)
                         .parse()
@@ -118,7 +128,7 @@ mod tests {
 
     #[test]
     fn every_line_ending_and_split_gives_the_same_events() {
-        let stream = "\u{feff}data:\n\n: ping\n\nevent: lost\n\nretry: 250\ndata: a\ndata:  b\nid: 7\n\nevent:x\ndata\n\ndata: cut";
+        let stream = "\u{feff}data:\n\n: ping\n\nevent: lost\n\nretry: 250\ndata: a\ndata:  b\nid: 7\n\nevent:x\ndata\n\nid: 8\ndata: cut";
         for ending in ["\n", "\r\n", "\r"] {
             let stream = stream.replace('\n', ending);
             for step in 1..=stream.len() {
