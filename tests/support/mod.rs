@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "no test binary uses all of it")]
 
 pub mod command;
+pub mod mock;
 
 use mcpvolley::{
     protocol::Era,

@@ -1,0 +1,175 @@
+//! Running a load, and reading its result.
+
+use std::{
+    collections::HashSet,
+    fmt::Debug,
+    fs::File,
+    hash::Hash,
+    io::{self, Seek},
+    os::unix::process::CommandExt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    process::{Child, Command},
+    thread,
+};
+
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit};
+use serde_json::{Value, json};
+
+pub use crate::support::{
+    command::{Ran, Workspace, mcpvolley, warning},
+    mock::{Transport::*, *},
+    serve,
+};
+
+/// A script in a table.
+pub type Act = fn(&Request, &Peer) -> io::Result<()>;
+
+/// Gives each call its number, for [`Request::number`].
+pub const NUMBERED: &str = r#"--args '{"n": "{{seq}}"}'"#;
+
+/// Every command that has a target, at its briefest.
+pub const COMMANDS: [&str; 3] = ["probe", "init", "run --tool echo --rate 100 --calls 8"];
+
+/// One of [`COMMANDS`] as a whole line.
+pub fn aim(command: &str, flags: &str, mock: &Mock) -> String {
+    format!("{command} {flags} {}", mock.target())
+}
+
+/// Loads the tool `echo`.
+pub fn load(flags: &str, target: &str) -> Ran {
+    mcpvolley(&format!("run --json --tool echo {flags} {target}"))
+}
+
+pub fn play(scenario: &str, flags: &str, target: &str) -> Ran {
+    let workspace = Workspace::new().with_file("scenario.toml", scenario);
+    workspace.run(&format!("run scenario.toml --json {flags} {target}"))
+}
+
+/// The reference server on each transport, for as long as `test` runs.
+pub fn on_reference(era: mcpvolley::protocol::Era, test: impl Fn(&str) + Sync) {
+    let server = serve(era);
+    let targets = [format!("--url {}", server.url()), format!("-- SELF serve --stdio --era {era}")];
+    each(targets, |target| test(&target));
+}
+
+/// Tests all rows at once, as most of them only wait. A failure names its row.
+pub fn each<T: Debug + Send>(rows: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    thread::scope(|scope| {
+        for row in rows {
+            let name = format!("{row:?}").chars().take(200).collect();
+            thread::Builder::new().name(name).spawn_scoped(scope, || test(row)).unwrap();
+        }
+    });
+}
+
+/// For a test that a stalled machine can fail. It gets the factor to stretch its times by, and two more tries.
+pub fn patiently(test: impl Fn(u64)) {
+    let passes = |stretch| catch_unwind(AssertUnwindSafe(|| test(stretch))).is_ok();
+    if !passes(1) && !passes(3) {
+        test(9);
+    }
+}
+
+pub fn pairs<A: Clone, B: Clone>(left: &[A], right: &[B]) -> Vec<(A, B)> {
+    left.iter().flat_map(|a| right.iter().map(move |b| (a.clone(), b.clone()))).collect()
+}
+
+/// The number at a JSON pointer. A count that is left out is zero.
+pub fn figure(result: &Value, pointer: &str) -> u64 {
+    result.pointer(pointer).map_or(0, |number| number.as_u64().unwrap())
+}
+
+pub fn milliseconds(result: &Value, pointer: &str) -> u64 {
+    result.pointer(pointer).unwrap().as_u64().unwrap() / 1000
+}
+
+/// How the calls ended, with each error class on its own and no zeros. Checks that the totals add up.
+#[track_caller]
+pub fn outcomes(result: &Value) -> Value {
+    let total = |name: &str| result["totals"][name].as_u64().unwrap();
+    let mut outcomes = result["errors"].as_object().unwrap().clone();
+    assert_eq!(outcomes.values().filter_map(Value::as_u64).sum::<u64>(), total("failed"));
+    outcomes.extend(["ok", "dropped", "cancelled"].map(|name| (name.into(), json!(total(name)))));
+    assert_eq!(outcomes.values().filter_map(Value::as_u64).sum::<u64>(), total("scheduled"));
+    outcomes.retain(|_, count| *count != 0);
+    outcomes.into()
+}
+
+/// The result, given that the calls ended in these ways, and the exit code follows from them.
+#[track_caller]
+pub fn ended(ran: Ran, expected: Value) -> Value {
+    assert!(matches!(ran.code, Some(0 | 1)), "{ran:?}");
+    let result = ran.result(ran.code.unwrap());
+    assert_eq!(outcomes(&result), expected, "{}", result["samples"]);
+    let error_rate = figure(&result, "/totals/failed") * 100 / figure(&result, "/totals/scheduled");
+    assert_eq!(ran.code, Some((error_rate >= 1).into()));
+    result
+}
+
+#[track_caller]
+pub fn says(text: &str, expected: &str) {
+    assert!(text.contains(expected), "{expected:?} is not in: {text}");
+}
+
+#[track_caller]
+pub fn warns(result: &Value, code: &str, expected: &str) {
+    says(warning(result, code).unwrap_or(&result["warnings"].to_string()), expected);
+}
+
+pub fn distinct<T: Eq + Hash>(items: impl IntoIterator<Item = T>) -> usize {
+    items.into_iter().collect::<HashSet<_>>().len()
+}
+
+/// A command that is still running. It is killed if it lasts too long, or its test fails.
+pub struct Running {
+    child: Child,
+    outputs: [File; 2],
+}
+
+impl Running {
+    pub fn start(workspace: &Workspace, line: &str) -> Self {
+        Self::spawn(workspace.command(line))
+    }
+
+    pub fn limited(workspace: &Workspace, line: &str, resource: Resource, limit: u64) -> Self {
+        let (mut command, limit) = (workspace.command(line), Some(limit));
+        let lower = move || Ok(setrlimit(resource, Rlimit { current: limit, maximum: limit })?);
+        // SAFETY: the closure makes one system call, and neither allocates nor locks.
+        unsafe { command.pre_exec(lower) };
+        Self::spawn(command)
+    }
+
+    fn spawn(mut command: Command) -> Self {
+        let outputs = [(); 2].map(|()| tempfile::tempfile().unwrap());
+        let [stdout, stderr] = outputs.each_ref().map(|file| file.try_clone().unwrap());
+        Self { child: command.stdout(stdout).stderr(stderr).spawn().unwrap(), outputs }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub fn wait(mut self) -> Ran {
+        let code = eventually(|| self.child.try_wait().unwrap()).code();
+        let [stdout, stderr] = self.outputs.each_mut().map(|file| {
+            file.rewind().unwrap();
+            io::read_to_string(file).unwrap()
+        });
+        Ran { code, stdout, stderr }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+/// Whether the process is alive. One that waits to be reaped is not.
+pub fn is_alive(pid: u32) -> bool {
+    use sysinfo::{ProcessStatus, ProcessesToUpdate, System};
+    let (mut system, pid) = (System::new().unwrap(), sysinfo::Pid::from_u32(pid));
+    system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
+    system.process(pid).is_some_and(|process| process.status() != ProcessStatus::Zombie)
+}

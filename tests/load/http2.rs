@@ -1,0 +1,110 @@
+//! HTTP/2 in cleartext.
+
+use std::{
+    sync::{Arc, Mutex},
+    thread,
+    time::Instant,
+};
+
+use bytes::Bytes;
+use h2::{Reason, RecvStream, server::SendResponse};
+use mcpvolley::protocol::Era;
+use serde_json::json;
+use tokio::net::{TcpListener, TcpStream};
+
+use crate::harness::*;
+
+#[test]
+fn calls_share_as_few_connections_as_they_need() {
+    let rows = [
+        ("--concurrency 50", 1),
+        ("--concurrency 150", 2),
+        ("--concurrency 50 --connections 3", 3),
+        ("--concurrency 10 --protocol 2025-11-25", 1),
+    ];
+    each(rows, |(flags, connections)| {
+        let server = serve(Era::Dual);
+        let line =
+            format!("run --json --tool book --calls 150 --http2 {flags} --url {}", server.url());
+        let result = ended(mcpvolley(&line), json!({"ok": 150}));
+        assert_eq!(result["target"]["transport"], "http2");
+        // One more served the probe.
+        assert_eq!((server.counts().ok, server.counts().connections), (150, connections + 1));
+    });
+}
+
+/// The numbers of the calls that were refused, and of those that were taken.
+#[derive(Default)]
+struct Ledger {
+    refused: Vec<u64>,
+    taken: Vec<u64>,
+}
+
+#[test]
+fn only_a_stream_that_the_server_did_not_take_is_sent_again() {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let target = format!("--http2 --url http://{}/mcp", listener.local_addr().unwrap());
+    let ledger = Arc::<Mutex<Ledger>>::default();
+    let servers_ledger = Arc::clone(&ledger);
+    thread::spawn(move || {
+        runtime.block_on(async {
+            while let Ok((socket, _)) = listener.accept().await {
+                tokio::spawn(serve_a_while(socket, Arc::clone(&servers_ledger)));
+            }
+        })
+    });
+    let ran = load(&format!("{NUMBERED} --calls 200 --concurrency 8"), &target);
+    let result = ended(ran, json!({"ok": 180, "connection": 20}));
+    assert_eq!(result["totals"]["requests"], 200);
+    let ledger = ledger.lock().unwrap();
+    assert_eq!((ledger.refused.len(), ledger.taken.len(), distinct(&ledger.taken)), (4, 200, 200));
+}
+
+/// Sends GOAWAY after some requests, as nginx does.
+async fn serve_a_while(socket: TcpStream, ledger: Arc<Mutex<Ledger>>) -> Result<(), h2::Error> {
+    socket.set_nodelay(true).unwrap();
+    let (mut connection, mut served) = (h2::server::handshake(socket).await?, 0);
+    while let Some((request, respond)) = connection.accept().await.transpose()? {
+        tokio::spawn(answer(request.into_body(), respond, Arc::clone(&ledger)));
+        served += 1;
+        if served == 20 {
+            connection.graceful_shutdown();
+        }
+    }
+    Ok(())
+}
+
+async fn answer(
+    mut stream: RecvStream,
+    mut respond: SendResponse<Bytes>,
+    ledger: Arc<Mutex<Ledger>>,
+) -> Result<(), h2::Error> {
+    let mut body = Vec::new();
+    while let Some(data) = stream.data().await.transpose()? {
+        stream.flow_control().release_capacity(data.len())?;
+        body.extend(data);
+    }
+    let body = serde_json::from_slice(&body).unwrap();
+    let request = Request { head: String::new(), body, link: 0, at: Instant::now() };
+    let reply = match request.method() {
+        "server/discover" => request.discovery(),
+        "tools/list" => request.listing(),
+        _ => {
+            let (number, mut ledger) = (request.number(), ledger.lock().unwrap());
+            if number % 50 == 1 && !ledger.refused.contains(&number) {
+                ledger.refused.push(number);
+                respond.send_reset(Reason::REFUSED_STREAM);
+                return Ok(());
+            }
+            ledger.taken.push(number);
+            if number % 10 == 5 {
+                respond.send_reset(Reason::INTERNAL_ERROR);
+                return Ok(());
+            }
+            request.ok()
+        }
+    };
+    let head = http::Response::builder().header("content-type", "application/json").body(());
+    respond.send_response(head.unwrap(), false)?.send_data(reply.to_string().into(), true)
+}

@@ -1,0 +1,22 @@
+//! The load engine, through the command line, against the reference server and scripted ones.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod connections;
+mod counts;
+mod eras;
+mod framing;
+mod harness;
+mod hostile;
+mod http2;
+mod rounds;
+mod secrets;
+mod sessions;
+mod stdio;
+mod tasks;
+mod timing;
+mod tls;
+mod trouble;
+mod verdicts;
+mod workloads;
