@@ -28,11 +28,20 @@ pub type Act = fn(&Request, &Peer) -> io::Result<()>;
 pub const NUMBERED: &str = r#"--args '{"n": "{{seq}}"}'"#;
 
 /// Every command that has a target, at its briefest.
-pub const COMMANDS: [&str; 3] = ["probe", "init", "run --tool echo --rate 100 --calls 8"];
+pub const COMMANDS: [&str; 5] = [
+    "probe",
+    "init",
+    "run --tool echo --rate 100 --calls 8",
+    "capacity --tool echo --rate 40 --max-rate 40 --duration 200ms",
+    "ab --tool echo --rate 100 --calls 4 --repeat 2",
+];
 
 /// One of [`COMMANDS`] as a whole line.
 pub fn aim(command: &str, flags: &str, mock: &Mock) -> String {
-    format!("{command} {flags} {}", mock.target())
+    let address = shell_words::quote(&mock.address);
+    let is_ab = command.starts_with("ab ");
+    let target = if is_ab { format!("--base {address} --new {address}") } else { mock.target() };
+    format!("{command} {flags} {target}")
 }
 
 /// Loads the tool `echo`.

@@ -35,14 +35,17 @@ fn thresholds_decide_the_exit_code() {
 
 #[test]
 fn a_generator_that_was_late_gives_no_verdict_on_the_server() {
-    patiently(|_| {
+    patiently(|stretch| {
         let mock = Mock::modern(Http, |request: &Request, peer: &Peer| peer.reply(request.ok()));
-        let line = "run --json --tool echo --rate 20 --duration 1s --threshold 'p90<500ms'";
+        let line = format!(
+            "run --json --tool echo --rate 20 --calls 20 --threshold 'p50<{}ms'",
+            500 * stretch
+        );
         let workspace = Workspace::new();
         let running = Running::start(&workspace, &format!("{line} {}", mock.target()));
         mock.await_seen("tools/call", 1);
         running.signal(Signal::STOP);
-        pause(1200);
+        pause(1300 * stretch);
         running.signal(Signal::CONT);
         let result = running.wait().result(3);
         assert_eq!(outcomes(&result), json!({"ok": 20}));
@@ -127,10 +130,10 @@ fn an_interrupt_saves_what_was_measured_and_leaves_no_child() {
 
 #[test]
 fn an_interrupt_before_any_measurement_is_130_too() {
-    each(pairs(&TRANSPORTS, &["run --tool echo", "probe"]), |(transport, command)| {
+    each(pairs(&TRANSPORTS, &COMMANDS), |(transport, command)| {
         let mock = Mock::new(transport, |_: &Request, _: &Peer| Ok(()));
         let workspace = Workspace::new();
-        let running = Running::start(&workspace, &format!("{command} {}", mock.target()));
+        let running = Running::start(&workspace, &aim(command, "", &mock));
         let probes = mock.await_seen("server/discover", 1);
         running.signal(Signal::INT);
         assert_eq!(running.wait().code, Some(130));

@@ -1,5 +1,5 @@
 //! What the test binaries share. Each declares it with `#[path = "../support/mod.rs"] mod support;`.
-#![allow(dead_code, reason = "no test binary uses all of it")]
+#![allow(dead_code, unused_imports, reason = "no test binary uses all of it")]
 
 pub mod command;
 pub mod mock;
