@@ -22,6 +22,8 @@ pub mod load;
 
 pub mod experiment;
 
+pub mod validate;
+
 pub mod server;
 
 pub mod report;

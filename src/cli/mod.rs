@@ -5,17 +5,21 @@ mod baseline;
 mod capacity;
 mod compare;
 mod hosting;
+mod check;
+mod fuzz;
 mod init;
 mod merge;
 pub mod output;
 pub mod plan;
 mod probe;
 mod progress;
+mod replay;
 mod report;
 mod run;
 mod scale;
 mod schema;
 mod serve;
+mod validation;
 
 use std::{io::Write, process::ExitCode};
 
@@ -46,6 +50,12 @@ enum Command {
     Capacity(Box<capacity::Args>),
     /// Find the capacity at each number of replicas
     Scale(Box<scale::Args>),
+    /// Run the fixed compatibility suite, and write the release record
+    Check(Box<check::Args>),
+    /// Send faulty and unusual requests, and judge every answer
+    Fuzz(Box<fuzz::Args>),
+    /// Try the findings of a result again
+    Replay(Box<replay::Args>),
     /// Judge whether one result is a regression from another
     Compare(compare::Args),
     /// Judge two live servers against each other, in alternating blocks
@@ -91,6 +101,9 @@ fn execute(command: Command) -> anyhow::Result<Status> {
         Command::Capacity(args) => capacity::execute(*args),
         Command::Scale(args) => scale::execute(*args),
         Command::Ab(args) => ab::execute(*args),
+        Command::Check(args) => check::execute(*args),
+        Command::Fuzz(args) => fuzz::execute(*args),
+        Command::Replay(args) => replay::execute(*args),
         Command::Compare(args) => compare::execute(args),
         Command::Merge(args) => merge::execute(args),
         Command::Report(args) => report::execute(args),

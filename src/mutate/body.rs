@@ -73,9 +73,13 @@ impl<'a> Draft<'a> {
         self.root.put(&["id"], node, VALID)
     }
 
-    fn capabilities(&mut self, declared: &Declared) -> Option<()> {
+    fn capabilities(&mut self, declared: &'a Declared) -> Option<()> {
         let needs = self.needs();
         let elicitation = match declared {
+            Declared::Exactly(json) if self.is_modern() => {
+                return self.root.put(CAPABILITIES, Node::raw(json), VALID);
+            }
+            Declared::Exactly(_) => return None,
             _ if needs.is_empty() || !self.is_modern() => return None,
             Declared::Nothing => Node::Absent,
             _ if needs != [Capability::FormElicitation] => return None,

@@ -97,7 +97,9 @@ choices! {
         Nothing,
         /// `elicitation: {}`, which means form mode.
         BareElicitation,
-        UrlElicitation
+        UrlElicitation;
+        /// This JSON, which must hold all that the request needs.
+        Exactly(String)
     }
 
     Extra {

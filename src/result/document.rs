@@ -48,6 +48,9 @@ impl Document {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Body {
     Probe(Box<Probe>),
+    Check(Box<super::Validation>),
+    Fuzz(Box<super::Validation>),
+    Replay(Box<super::Validation>),
     Run(Box<Run>),
     Capacity(Box<Capacity>),
     Scale(Box<Scale>),

@@ -142,7 +142,7 @@ impl fmt::Debug for Secrets {
 }
 
 /// Whether a variable, header or option of this name usually holds a credential.
-pub(super) fn looks_secret(name: &str) -> bool {
+pub(crate) fn looks_secret(name: &str) -> bool {
     const ENDINGS: [&str; 12] = [
         "token",
         "secret",

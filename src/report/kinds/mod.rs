@@ -3,6 +3,7 @@
 mod ab;
 mod capacity;
 mod compare;
+mod findings;
 mod measurement;
 mod probe;
 mod processes;
@@ -33,6 +34,9 @@ pub fn outline(document: &Document) -> Outline {
     };
     match &document.body {
         Body::Probe(probe) => probe::describe(probe, &mut outline),
+        Body::Check(found) => findings::describe("check", found, &mut outline),
+        Body::Fuzz(found) => findings::describe("fuzz", found, &mut outline),
+        Body::Replay(found) => findings::describe("replay", found, &mut outline),
         Body::Run(run) => run::describe(run, &mut outline),
         Body::Capacity(capacity) => capacity::describe(capacity, &mut outline),
         Body::Scale(scale) => scale::describe(scale, &mut outline),

@@ -24,7 +24,7 @@ use crate::{
 /// Expectations whose templates are `Node`s until they are bound, and `Template`s after.
 #[derive(Clone, Debug)]
 pub struct Expectations<T = Template> {
-    error: Option<ExpectedError>,
+    pub error: Option<ExpectedError>,
     values: Vec<(Test, T)>,
     regex: Option<Regex>,
     output_schema: Option<Arc<Validator>>,

@@ -42,6 +42,11 @@ pub struct Listen {
 }
 
 impl Script {
+    /// The steps of each flow.
+    pub fn flows(&self) -> impl Iterator<Item = Range<usize>> {
+        self.flows.iter().map(|(_, steps)| steps.clone())
+    }
+
     /// Starts flow number `index`, counted over all workers and shards, and returns its steps.
     pub fn begin(&self, index: u64, vars: &mut Vars) -> Range<usize> {
         // Multiples of the golden ratio cover a circle evenly, so every stretch of a run has the

@@ -46,6 +46,10 @@ impl Step {
         self.cancel.filter(|cancel| vars.draw().f64() < cancel.share).map(|cancel| cancel.after.0)
     }
 
+    pub fn expects_error(&self) -> bool {
+        self.expectations.error.is_some()
+    }
+
     /// Checks how the call ended, and makes its captures.
     pub fn judge(&self, ending: &Ending<'_>, vars: &mut Vars) -> Result<(), Failure> {
         self.expectations.judge(ending, vars)?;

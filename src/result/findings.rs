@@ -1,0 +1,87 @@
+//! What `check`, `fuzz` and `replay` found.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Body, Release, TargetInfo};
+use crate::protocol::rules::Level;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Validation {
+    pub target: TargetInfo,
+    /// How many cases were sent, apart from second tries.
+    pub cases: u64,
+    pub elapsed_s: f64,
+    /// The seed of `fuzz`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
+    /// The tools that the user named, with their arguments. `replay` may call these too.
+    pub named_tools: BTreeMap<String, Value>,
+    /// Whether plain HTTP refusals were put down to a proxy.
+    pub behind_proxy: bool,
+    /// The firmest first.
+    pub findings: Vec<Finding>,
+    /// From `replay`: the ids of the findings that did not come back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fixed: Vec<String>,
+    /// Every rule, and how often it was put to the test.
+    pub rules: Vec<Coverage>,
+    /// What was left out, and why.
+    pub untested: Vec<String>,
+    /// From `check`, when there are replicas to tell apart or they gave themselves away.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audit>,
+    /// From `check`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub release: Option<Release>,
+}
+
+impl Body {
+    pub fn validation(&self) -> Option<&Validation> {
+        match self {
+            Self::Check(found) | Self::Fuzz(found) | Self::Replay(found) => Some(found),
+            _ => None,
+        }
+    }
+}
+
+/// One cause of wrong answers, seen twice.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    /// Names the cause, and is the same from run to run.
+    pub id: String,
+    pub rule: String,
+    pub level: Level,
+    pub message: String,
+    /// The address of the section of the specification.
+    pub specification: String,
+    pub expected: String,
+    pub observed: String,
+    /// Shell commands that send the smallest request, or sequence, that shows it.
+    pub reproducer: String,
+    /// Whether the user's list holds it, so that it does not fail the command.
+    pub accepted: bool,
+    /// What `replay` sends.
+    pub case: Value,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Coverage {
+    pub rule: String,
+    pub level: Level,
+    pub cases: u64,
+}
+
+/// Whether any replica can take any request.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Audit {
+    pub status: super::Status,
+    /// How many replicas were told apart.
+    pub replicas: usize,
+    /// How often what one replica issued or said was put to another.
+    pub crossings: u64,
+    pub message: String,
+}

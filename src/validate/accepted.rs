@@ -1,0 +1,61 @@
+//! The findings that a user has seen and lives with.
+
+use std::{collections::HashMap, fs, path::Path};
+
+use super::Clause;
+use crate::{
+    protocol::rules::Level,
+    result::{Document, Finding},
+};
+
+const MAX_BYTES: u64 = 64 << 20;
+
+/// Ids of findings or of rules, each with the firmest level that is accepted.
+#[derive(Clone, Debug, Default)]
+pub struct Accepted(HashMap<String, Level>);
+
+impl Accepted {
+    /// Reads an earlier result, or a list with one id on each line and comments after `#`.
+    pub fn read(path: &Path) -> Result<Self, String> {
+        if fs::metadata(path).is_ok_and(|file| file.len() > MAX_BYTES) {
+            return Err("it is larger than the limit of 64 MiB".to_owned());
+        }
+        let bytes = fs::read(path).map_err(|error| error.to_string())?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        if text.trim_start().starts_with('{') {
+            let documents = Document::parse_all(&text).map_err(|error| error.to_string())?;
+            let mut accepted = HashMap::new();
+            for document in &documents {
+                let saved = document
+                    .body
+                    .validation()
+                    .ok_or("it is not a result of check, fuzz or replay")?;
+                accepted.extend(saved.findings.iter().map(|one| (one.id.clone(), one.level)));
+            }
+            return Ok(Self(accepted));
+        }
+        let ids = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+        let entry = |(index, id): (usize, &str)| {
+            let family = id.split('/').next().unwrap_or_default();
+            let is_known = Clause::all().any(|clause| clause.id() == family)
+                || family == "invalid-message"
+                || family.starts_with("refusal");
+            match is_known && !id.contains(char::is_whitespace) {
+                true => Ok((id.to_owned(), Level::Must)),
+                false => Err(format!(
+                    "line {} is not the id of one finding or rule: {id:.80}",
+                    index + 1
+                )),
+            }
+        };
+        ids.enumerate()
+            .filter(|(_, id)| !id.is_empty())
+            .map(entry)
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+
+    pub fn covers(&self, finding: &Finding) -> bool {
+        [&finding.id, &finding.rule].into_iter().any(|id| self.0.get(id) >= Some(&finding.level))
+    }
+}

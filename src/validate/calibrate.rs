@@ -1,0 +1,166 @@
+//! Tries each valid request once, to learn which can be mutated and what each needs.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::{
+    Error,
+    cases::Step,
+    ground::{Ground, Lane, Stock},
+    judge::capability,
+    link::{Answer, End},
+    peer::{Patience, Peer},
+};
+use crate::{
+    mutate::{Base, Catalogue},
+    protocol::{Revision, classify::Capability, code},
+};
+
+/// A request that takes longer than this would slow every case that starts from it.
+const SLOW: Duration = Duration::from_secs(2);
+const MAX_ROUNDS: usize = 6;
+
+impl Ground {
+    pub async fn calibrate(&mut self) -> Result<(), Error> {
+        let newest =
+            |is_modern| self.revisions.iter().copied().find(|one| one.is_modern() == is_modern);
+        let revisions = [newest(true), newest(false)].into_iter().flatten();
+        for outcome in join_all(revisions.map(|revision| lane(self, revision))).await {
+            match outcome {
+                Ok((lane, untested)) => {
+                    self.lanes.push(lane);
+                    self.untested.extend(untested);
+                }
+                Err(why) if self.lanes.is_empty() => {
+                    return Err(Error::Unusable(self.target.secrets.excerpt(&why)));
+                }
+                Err(why) => self.untested.push(format!("The legacy era: {why}.")),
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<String>), String> {
+    let mut peer = Peer::open(ground, revision).await?;
+    let (mut served, mut unserved, mut untested) = (Vec::new(), Vec::new(), Vec::new());
+    let mut bases = peer.subject.harmless_bases();
+    let named = named_reads(&mut peer, &bases).await;
+    // The first base is the one that reproducers use where they can, and calls have most rules.
+    bases.splice(bases.len().min(1)..bases.len().min(1), ground.calls());
+    let mut latency = Duration::ZERO;
+    for base in bases.into_iter().chain(named) {
+        match rounds(&mut peer, &base, &mut latency).await {
+            Ok(rounds) => served.push((base, rounds)),
+            Err(None) => {}
+            Err(Some(answer)) => {
+                let name = base.params["name"].as_str().unwrap_or(&base.method);
+                let hint = if base.method == "tools/call" {
+                    "; --tool with --args gives it other arguments"
+                } else {
+                    ""
+                };
+                let seen = ground.target.secrets.excerpt(&answer.to_string());
+                untested.push(format!(
+                    "Mutations of {name:.60} in {revision}, since it got {seen}{hint}."
+                ));
+                // Where there are arguments, they may be what is refused or slow.
+                if base.params == json!({}) {
+                    unserved.push(Step::plain(base));
+                } else if !matches!(answer.end, End::Hang) {
+                    unserved.push(Step::doubtful(base, Vec::new()));
+                }
+                if peer.is_spent {
+                    let subject = peer.subject.clone();
+                    peer = Peer::open(ground, revision).await?;
+                    peer.subject.policy = subject.policy;
+                }
+            }
+        }
+    }
+    let subject = peer.subject.clone();
+    peer.close().await;
+    let mut stocks = Vec::new();
+    for (base, rounds) in served {
+        stocks.extend(rounds.iter().enumerate().map(|(round, request)| Stock {
+            base: base.clone(),
+            round,
+            rounds: rounds.len(),
+            catalogue: Catalogue::new(&subject, vec![request.clone()]),
+        }));
+    }
+    Ok((Lane { subject, stocks, unserved, latency }, untested))
+}
+
+/// The first resource, and the first prompt that needs no arguments.
+async fn named_reads(peer: &mut Peer<'_>, listings: &[Base]) -> Vec<Base> {
+    let mut bases = Vec::new();
+    for listing in listings {
+        let page = peer.result(listing).await.unwrap_or_default();
+        let uri = page["resources"][0]["uri"].as_str();
+        bases.extend(uri.map(|uri| Base::new("resources/read", json!({"uri": uri}))));
+        let is_bare = |prompt: &&Value| prompt["arguments"].as_array().is_none_or(Vec::is_empty);
+        let prompt = page["prompts"].as_array().and_then(|prompts| prompts.iter().find(is_bare));
+        bases
+            .extend(prompt.map(|prompt| Base::new("prompts/get", json!({"name": prompt["name"]}))));
+    }
+    bases
+}
+
+/// The request of each round of a call, or the answer that was no result. It learns on the way
+/// which capabilities a tool needs.
+async fn rounds(
+    peer: &mut Peer<'_>,
+    base: &Base,
+    latency: &mut Duration,
+) -> Result<Vec<Base>, Option<Answer>> {
+    let mut rounds = vec![base.clone()];
+    for _ in 0..2 * MAX_ROUNDS {
+        let began = Instant::now();
+        let request = Step::plain(rounds[rounds.len() - 1].clone());
+        let answer = peer.ask(&request, Patience::Within(SLOW)).await.ok_or(None)?.answer;
+        let result = answer.result();
+        if learn(peer, base, &answer, result.as_ref()) {
+            continue;
+        }
+        let Some(result) = result else {
+            // A later round may fail only because another replica took it, which is the audit's to say.
+            return if rounds.len() > 1 { Ok(rounds) } else { Err(Some(answer)) };
+        };
+        *latency = began.elapsed().max(*latency);
+        match peer.retry(base, &result).filter(|_| rounds.len() < MAX_ROUNDS) {
+            Some(retry) => rounds.push(retry),
+            None => break,
+        }
+    }
+    Ok(rounds)
+}
+
+/// Whether the answer shows that the tool needs a capability that was not yet declared for it.
+fn learn(peer: &mut Peer<'_>, base: &Base, answer: &Answer, result: Option<&Value>) -> bool {
+    let missing = answer.error().filter(|error| error.code == code::MISSING_CLIENT_CAPABILITY);
+    let required = missing.map_or(&Value::Null, |error| &error.data["requiredCapabilities"]);
+    let elicitation = if required["elicitation"]["url"].is_object() {
+        Capability::UrlElicitation
+    } else {
+        Capability::FormElicitation
+    };
+    let known = [elicitation, Capability::Sampling, Capability::Roots];
+    let known = known.into_iter().filter(|one| required[one.path().0].is_object());
+    let extensions = required["extensions"].as_object().into_iter().flat_map(|all| all.keys());
+    let asked = result.and_then(|result| result["inputRequests"].as_object()).into_iter().flatten();
+    let asked = asked.filter_map(|(_, one)| capability(one["method"].as_str()?, &one["params"]));
+    let needed = known.chain(extensions.take(8).cloned().map(Capability::Extension)).chain(asked);
+
+    let mut tools = peer.subject.policy.tools.iter_mut().filter(|_| base.method == "tools/call");
+    let Some(tool) = tools.find(|tool| base.params["name"] == tool.name.as_str()) else {
+        return false;
+    };
+    let before = tool.requires.len();
+    for capability in needed {
+        tool.requires.extend((!tool.requires.contains(&capability)).then_some(capability));
+    }
+    tool.requires.len() > before
+}

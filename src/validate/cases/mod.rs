@@ -1,0 +1,112 @@
+//! What there is to try, and the three sources of it.
+
+mod arguments;
+mod singles;
+mod stream;
+
+use serde::{Deserialize, Serialize};
+pub use singles::fixed;
+pub use stream::seeded;
+
+use super::features::Feature;
+use crate::{
+    mutate::{self, Base, Field, Form, Mutation},
+    protocol::Revision,
+};
+
+/// Something to try. A finding keeps its own, for `replay`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Case {
+    Trial(Trial),
+    Feature { revision: Revision, feature: Feature },
+}
+
+/// Requests that go out in order, on one connection or process.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub revision: Revision,
+    pub steps: Vec<Step>,
+    /// Whether nothing may come before it but the handshake of a legacy revision.
+    #[serde(skip)]
+    pub is_opening: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    #[serde(flatten)]
+    pub request: mutate::Case,
+    /// How many rounds of the call are played first, to give the request fresh state and answers.
+    #[serde(default)]
+    pub round: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub twist: Option<Twist>,
+}
+
+/// What is odd about a request, beyond what the protocol's own rules can see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Twist {
+    /// It asks for something that the server is free to refuse.
+    Doubtful,
+    /// Its arguments break the tool's `inputSchema`.
+    InvalidArguments,
+    /// Its `requestState` was issued for this other call.
+    StateOf(Base),
+    /// Its `inputResponses` answer the round before.
+    StaleResponses,
+}
+
+impl Case {
+    pub fn revision(&self) -> Revision {
+        match self {
+            Self::Trial(Trial { revision, .. }) | Self::Feature { revision, .. } => *revision,
+        }
+    }
+
+    /// Of two cases that show the same, the smaller is reported.
+    pub fn size(&self) -> usize {
+        let step = |step: &Step| 2 * step.request.mutations.len() + step.round + 1;
+        match self {
+            Self::Trial(trial) => trial.steps.iter().map(step).sum(),
+            Self::Feature { .. } => usize::MAX,
+        }
+    }
+
+    pub fn mutations(&self) -> &[Mutation] {
+        match self {
+            Self::Trial(trial) => trial.steps.last().map_or(&[], |step| &step.request.mutations),
+            Self::Feature { .. } => &[],
+        }
+    }
+}
+
+impl Step {
+    pub fn plain(base: Base) -> Self {
+        Self::with(base, Vec::new())
+    }
+
+    pub fn with(base: Base, mutations: Vec<Mutation>) -> Self {
+        Self { request: mutate::Case { base, mutations }, round: 0, twist: None }
+    }
+
+    pub fn doubtful(base: Base, mutations: Vec<Mutation>) -> Self {
+        Self { twist: Some(Twist::Doubtful), ..Self::with(base, mutations) }
+    }
+
+    pub fn has(&self, mutation: &Mutation) -> bool {
+        self.request.mutations.contains(mutation)
+    }
+
+    /// Whether a process or HTTP+SSE session must be new to it, and is of no use after it.
+    pub fn needs_own_channel(&self) -> bool {
+        let opens = |mutation: &Mutation| {
+            matches!(mutation, Mutation::Form(Form::Handshake { .. }) | Mutation::Session(_))
+        };
+        self.request.mutations.iter().any(opens)
+    }
+
+    pub fn omits_only_responses(&self) -> bool {
+        self.request.mutations == [Mutation::Drop(Field::InputResponses)]
+    }
+}

@@ -1,0 +1,138 @@
+//! The rules about answers. Those about faulty requests are in [`crate::protocol::rules`].
+
+use crate::protocol::rules::{Level, Rule};
+
+macro_rules! duties {
+    ($($name:ident $id:literal $level:ident $section:literal $summary:literal;)*) => {
+        /// Something that a server owes, whatever is right or wrong with the request.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Duty { $(#[doc = $summary] $name,)* }
+
+        impl Duty {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            fn row(self) -> (&'static str, Level, &'static str, &'static str) {
+                match self { $(Self::$name => ($id, Level::$level, $section, $summary),)* }
+            }
+        }
+    };
+}
+
+duties! {
+    Serve "valid-request" Must "2026-07-28/basic#messages" "A valid request is not served";
+    Survive "crash" Must "2026-07-28/basic#messages" "The server goes down";
+    Envelope "response-shape" Must "2026-07-28/basic#responses" "A response is not JSON-RPC 2.0";
+    Id "response-id" Must "2026-07-28/basic#responses" "No response carries the request's id";
+    Quiet "notification-answered" Must "2026-07-28/basic#notifications"
+        "A notification is answered";
+    Stdout "stdout-noise" Must "2026-07-28/basic/transports/stdio"
+        "The server writes something other than a message to stdout";
+    Codes "reserved-code" Must "2026-07-28/basic#error-codes"
+        "An error has a reserved code that this revision does not define";
+    Versions "supported-versions" Must "2026-07-28/basic/versioning#protocol-version-negotiation"
+        "The list of supported versions is missing or wrong";
+    Negotiate "version-echoed" Must "2025-11-25/basic/lifecycle#version-negotiation"
+        "initialize agrees to a version that cannot be spoken";
+    ResultType "result-type" Must "2026-07-28/basic#result-responses"
+        "A result has no valid resultType";
+    Shape "result-shape" Must "2026-07-28/schema" "A result lacks what its method returns";
+    CacheHints "cache-hints" Must "2026-07-28/server/utilities/caching"
+        "A cacheable result has no valid ttlMs and cacheScope";
+    ServerInfo "server-info" Should "2026-07-28/basic#_meta"
+        "A result has no serverInfo in its _meta";
+    NoRequests "server-request" Must "2026-07-28/basic/patterns/mrtr"
+        "The server sends a request of its own to a modern client";
+    Capabilities "capability-undeclared" Must "2026-07-28/basic#_meta"
+        "The server uses a capability that the client did not declare";
+    Extensions "extension-undeclared" Must "2026-07-28/basic/versioning#extension-negotiation"
+        "The server uses an extension that the client did not declare";
+    Integrity "state-tampered" Should
+        "2026-07-28/basic/patterns/mrtr#server-requirements-basic-workflow"
+        "A call completes with a requestState that the server never issued";
+    Binding "state-swapped" Should
+        "2026-07-28/basic/patterns/mrtr#server-requirements-basic-workflow"
+        "A call completes with the requestState of another call";
+    AskAgain "input-not-asked-again" Should "2026-07-28/basic/patterns/mrtr#error-handling"
+        "A retry without inputResponses fails instead of being asked again";
+    Arguments "arguments-unchecked" Should "2026-07-28/server/tools#security-considerations"
+        "A tool succeeds with arguments that its inputSchema forbids";
+    Output "output-schema" Must "2026-07-28/server/tools#output-schema"
+        "A tool's result does not fit its outputSchema";
+    Failure "failure-hidden" Should "2026-07-28/server/tools#error-handling"
+        "A request for something that does not exist succeeds";
+    Pages "pagination" Should "2026-07-28/server/utilities/pagination"
+        "A list cannot be read reliably page by page";
+    Resources "resource-missing" Must "2026-07-28/server/resources#error-handling"
+        "A resource that does not exist is not reported as such";
+    Subscribe "subscription" Must "2026-07-28/basic/patterns/subscriptions#acknowledgment"
+        "A subscription is not acknowledged as it must be";
+    Progress "progress" Must "2026-07-28/basic/patterns/progress"
+        "Progress does not increase, or has another token";
+    Tasks "tasks" Must "2026-07-28/basic/versioning#extension-negotiation"
+        "The tasks extension is advertised, and not followed";
+    Handshake "handshake-skipped" Note "2025-11-25/basic/lifecycle#initialization"
+        "A legacy request is served with no handshake before it";
+    Credentials "credentials-ignored" Should
+        "2026-07-28/basic/transports/streamable-http#security--endpoint"
+        "A request without the credentials is not turned away";
+    Scenario "scenario" Must "2026-07-28/server/tools#security-considerations"
+        "A call of the scenario does not end as it expects";
+    Agreement "replicas-disagree" Must "2026-07-28/server/tools#capabilities"
+        "The replicas do not offer the same";
+    SharedState "state-not-shared" Must "2026-07-28/basic#statelessness"
+        "One replica refuses the state that another issued";
+    Sessionless "session-minted" Should
+        "2026-07-28/basic/transports/streamable-http#earlier-streamable-http-revisions"
+        "A modern request is given a session";
+    Affinity "needs-affinity" Should "2025-11-25/basic/transports#session-management"
+        "The deployment needs affinity: a session is known only to the replica that opened it";
+}
+
+/// A rule of either table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clause {
+    /// A faulty request must be refused in a certain way.
+    Fault(Rule),
+    Duty(Duty),
+}
+
+impl Clause {
+    pub const COUNT: usize = Rule::ALL.len() + Duty::ALL.len();
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        let duties = Duty::ALL.iter().copied().map(Self::Duty);
+        Rule::ALL.iter().copied().map(Self::Fault).chain(duties)
+    }
+
+    /// Its place in [`Self::all`].
+    pub fn index(self) -> usize {
+        match self {
+            Self::Fault(rule) => rule as usize,
+            Self::Duty(duty) => Rule::ALL.len() + duty as usize,
+        }
+    }
+
+    pub fn id(self) -> &'static str {
+        self.row().0
+    }
+
+    /// The firmest that a finding under this rule usually is.
+    pub fn level(self) -> Level {
+        self.row().1
+    }
+
+    pub fn address(self) -> String {
+        format!("https://modelcontextprotocol.io/specification/{}", self.row().2)
+    }
+
+    pub fn summary(self) -> &'static str {
+        self.row().3
+    }
+
+    fn row(self) -> (&'static str, Level, &'static str, &'static str) {
+        match self {
+            Self::Fault(rule) => (rule.id(), rule.level(), rule.row().section, rule.row().summary),
+            Self::Duty(duty) => duty.row(),
+        }
+    }
+}

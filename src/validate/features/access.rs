@@ -1,0 +1,75 @@
+//! Requests that lack what should come first: the credentials, or the handshake.
+
+use std::sync::Arc;
+
+use super::{Flow, Tour, untested};
+use crate::{
+    client::Way,
+    protocol::rules::Level::*,
+    scenario::{Target, looks_secret},
+    transport::Endpoint,
+    validate::{
+        cases::Step,
+        duty::Duty,
+        link::Answer,
+        peer::{Patience, Peer},
+    },
+};
+
+impl Tour<'_, '_> {
+    pub(super) async fn credentials(&mut self) -> Flow {
+        let target = &self.peer.ground.target;
+        let (secret, headers): (Vec<_>, _) =
+            target.headers.iter().cloned().partition(|(name, _)| looks_secret(name));
+        let endpoint =
+            self.peer.link.endpoint().filter(|_| !secret.is_empty() || target.oauth.is_some());
+        let url = endpoint
+            .ok_or_else(|| untested("none were given in a header; see --bearer-env and -H"))?
+            .url();
+        let endpoint =
+            Endpoint::new(url, &Target { headers, ..target.clone() }).map_err(untested)?;
+        let answer = self.as_stranger(&Way::Http(Arc::new(endpoint)), true).await?;
+        let fails = answer.result().is_none_or(|result| result["isError"] == true);
+        let is_denied = fails && answer.status().is_some_and(|status| status < 500);
+        self.require(
+            Duty::Credentials,
+            (Should, "served"),
+            "HTTP 401",
+            (!is_denied).then(|| answer.to_string()),
+        )?;
+        Ok(format!("a request without them gets {}", answer.signature()))
+    }
+
+    pub(super) async fn handshake(&mut self) -> Flow {
+        let ground = self.peer.ground;
+        // With no handshake, a process cannot know which legacy revision is meant.
+        if !ground.is_http() && self.lane()?.subject.revision != self.peer.subject.revision {
+            return Err(untested("it is the same for every legacy revision"));
+        }
+        let answer = self.as_stranger(&ground.ways[0], false).await?;
+        let seen = answer.result().map(|_| answer.to_string());
+        self.require(
+            Duty::Handshake,
+            (Note, "served"),
+            "an error, since initialize comes first",
+            seen,
+        )?;
+        Ok(format!("a request before it gets {}", answer.signature()))
+    }
+
+    /// The answer to a good request on a new connection or process, or to the handshake before it.
+    async fn as_stranger(&mut self, way: &Way, greets: bool) -> Flow<Answer> {
+        let step = Step::plain(self.good_base()?);
+        let mut stranger = Peer::connect(self.peer.ground, self.peer.subject.revision, way)
+            .await
+            .map_err(untested)?;
+        let refusal = if greets { stranger.greet().await.err() } else { None };
+        let answer = match refusal {
+            Some(refusal) => Some(*refusal),
+            None => stranger.step(&step, Patience::BRISK).await.map(|judged| judged.answer),
+        };
+        self.peer.transcript = stranger.transcript.take();
+        stranger.close().await;
+        answer.ok_or_else(|| untested("no request may be sent"))
+    }
+}

@@ -1,0 +1,96 @@
+//! The flows of a scenario that expect an error, run once each by the client that runs load.
+
+use std::{ops::Range, sync::Arc, time::Instant};
+
+use super::{Flow, Tour, untested};
+use crate::{
+    client::{Caller, Client, Context, Progress},
+    mutate::Base,
+    protocol::{ErrorClass, Failure, rules::Level::*},
+    scenario::{Address, Script, Step, Target},
+    stats::Unit,
+    validate::{cases, duty::Duty, ground::rendered},
+};
+
+impl Tour<'_, '_> {
+    pub(super) async fn denials(&mut self) -> Flow {
+        let ground = self.peer.ground;
+        let workload = ground.scenario.as_ref().ok_or_else(|| untested("no scenario was given"))?;
+        let mut target =
+            Target { protocol: Some(self.peer.subject.revision), ..ground.target.clone() };
+        if let Address::Http(urls) = &mut target.address {
+            urls.truncate(1);
+        }
+        let context = Context::new(Arc::new(target), 0, 1).map_err(untested)?;
+        let (survey, client) =
+            Client::survey(&context, &workload.capabilities(), 1).await.map_err(untested)?;
+        let flow = match workload.bind(&survey.tools, survey.mirrors_headers(), 0) {
+            Ok(script) => {
+                let script = Arc::new(script);
+                client.follow(Arc::clone(&script));
+                self.flows(&client, &script).await
+            }
+            Err(error) => Err(untested(error)),
+        };
+        client.close().await;
+        flow
+    }
+
+    async fn flows(&mut self, client: &Client, script: &Script) -> Flow {
+        let (mut caller, mut denied) = (Caller::default(), 0);
+        let expects_error =
+            |flow: &Range<usize>| script.steps[flow.clone()].iter().any(Step::expects_error);
+        for flow in script.flows().filter(expects_error) {
+            script.begin(0, &mut caller.vars);
+            for step in &script.steps[flow] {
+                let params = rendered(step, &mut caller.vars.clone());
+                self.peer.note(&cases::Step::plain(Base::new(&step.method, params)).request);
+                let outcome = tokio::time::timeout(
+                    self.peer.ground.target.timeout,
+                    call(client, &mut caller, step),
+                )
+                .await;
+                let failure = outcome
+                    .unwrap_or_else(|_| Err(Failure::new(ErrorClass::Timeout, "no answer in time")))
+                    .err();
+                // Only a success where a denial is expected shows that access is not controlled.
+                let (level, seen) = match failure {
+                    Some(failure)
+                        if step.expects_error() && failure.detail.contains(", got a result") =>
+                    {
+                        (Must, Some("a successful result".to_owned()))
+                    }
+                    failure => (Should, failure.map(|failure| failure.detail)),
+                };
+                let name = step.name.replace(|c: char| c.is_whitespace() || c == '#', "-");
+                self.require(
+                    Duty::Scenario,
+                    (level, &name),
+                    &format!("what the call {} expects", step.name),
+                    seen,
+                )?;
+                denied += u64::from(step.expects_error());
+            }
+            client.end_flow(&mut caller);
+        }
+        if denied == 0 {
+            Err(untested("no call of the scenario expects an error"))
+        } else {
+            Ok(format!("{} as expected", Unit::count(denied, "denial")))
+        }
+    }
+}
+
+/// Every round of one call, with no think time.
+async fn call(client: &Client, caller: &mut Caller, step: &Step) -> Result<(), Failure> {
+    client.begin(caller, step);
+    loop {
+        let progress = client.round(caller, step, Instant::now()).await;
+        caller.trace.settle().await;
+        match progress? {
+            Progress::Done => return Ok(()),
+            Progress::Wait(time) => tokio::time::sleep(time).await,
+            Progress::Think(_) => {}
+        }
+    }
+}

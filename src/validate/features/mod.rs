@@ -1,0 +1,225 @@
+//! The parts of `check` that take a conversation: does each thing that a server offers work?
+
+mod access;
+mod audit;
+mod catalogue;
+mod denials;
+mod extensions;
+mod replicas;
+mod subscriptions;
+mod tools;
+
+pub use audit::audit;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    cases::Step,
+    duty::{Clause, Duty},
+    ground::Lane,
+    judge::{Verdict, Violation},
+    link::Answer,
+    peer::{Patience, Peer},
+};
+use crate::{
+    mutate::Base,
+    protocol::{Revision, rules::Level},
+    result::Outcome,
+};
+
+const DECOY: &str = "mcpvolley-decoy";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Feature {
+    Discovery,
+    Calls,
+    Failures,
+    Progress,
+    Resources,
+    Prompts,
+    Completion,
+    Subscriptions,
+    Tasks,
+    Apps,
+    Credentials,
+    Denials,
+    Disconnect,
+    Handshake,
+    // The parts of the audit.
+    Agreement,
+    SharedState,
+    Sessions,
+}
+
+impl Feature {
+    /// Those of the release record.
+    pub fn of(revision: Revision) -> impl Iterator<Item = Self> {
+        use Feature::*;
+        let own = if revision.is_modern() { Tasks } else { Handshake };
+        let offered = [Discovery, Calls, Failures, Progress, Resources, Prompts, Completion];
+        offered.into_iter().chain([Subscriptions, Apps, own, Credentials, Denials, Disconnect])
+    }
+}
+
+impl std::fmt::Display for Feature {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+pub struct Tried {
+    pub outcome: Outcome,
+    pub detail: String,
+    /// Of the violation that ended it.
+    pub cause: Option<String>,
+    pub verdict: Verdict,
+    spread: replicas::Spread,
+}
+
+/// Why a feature ends early.
+enum Halt {
+    Untested(String),
+    /// By the last violation of the verdict.
+    Violated,
+}
+
+type Flow<T = String> = Result<T, Halt>;
+
+/// One feature, while it is being tried.
+struct Tour<'p, 'g> {
+    peer: &'p mut Peer<'g>,
+    verdict: Verdict,
+    spread: replicas::Spread,
+}
+
+pub async fn try_out(feature: Feature, peer: &mut Peer<'_>) -> Tried {
+    let mut tour = Tour { peer, verdict: Verdict::default(), spread: Default::default() };
+    let flow = Box::pin(tour.run(feature)).await;
+    let Tour { verdict, spread, .. } = tour;
+    let (outcome, detail, cause) = match (flow, verdict.violations.last()) {
+        (Ok(detail), _) => (Outcome::Works, detail, None),
+        (Err(Halt::Violated), Some(Violation { level, observed, cause, .. })) => {
+            let outcome = if *level == Level::Must { Outcome::Fails } else { Outcome::Flawed };
+            (outcome, observed.clone(), Some(cause.clone()))
+        }
+        (Err(Halt::Untested(why)), _) => (Outcome::Untested, why, None),
+        (Err(Halt::Violated), None) => unreachable!("a halt follows its violation"),
+    };
+    Tried { outcome, detail, cause, verdict, spread }
+}
+
+/// Cuts a feature's transcript down to the handshake, and the requests that it ended with.
+pub fn keep_essentials(feature: Feature, peer: &mut Peer<'_>) {
+    let Some(entries) = &mut peer.transcript else { return };
+    let kept = if matches!(feature, Feature::SharedState | Feature::Disconnect) { 2 } else { 1 };
+    let opening = entries.iter().take_while(|entry| entry.opens).count();
+    entries.drain(opening..entries.len().saturating_sub(kept).max(opening));
+}
+
+impl<'g> Tour<'_, 'g> {
+    async fn run(&mut self, feature: Feature) -> Flow {
+        match feature {
+            Feature::Discovery => self.discovery().await,
+            Feature::Calls => self.calls().await,
+            Feature::Failures => self.failures().await,
+            Feature::Progress => self.progress().await,
+            Feature::Resources => self.resources().await,
+            Feature::Prompts => self.prompts().await,
+            Feature::Completion => self.completion().await,
+            Feature::Subscriptions => self.subscriptions().await,
+            Feature::Tasks => self.tasks().await,
+            Feature::Apps => self.apps().await,
+            Feature::Credentials => self.credentials().await,
+            Feature::Denials => self.denials().await,
+            Feature::Disconnect => self.disconnect().await,
+            Feature::Handshake => self.handshake().await,
+            Feature::Agreement => self.agreement().await,
+            Feature::SharedState => self.shared_state().await,
+            Feature::Sessions => self.sessions().await,
+        }
+    }
+
+    /// Sends a step. A flaw of the envelope is noted, and an answer that is of no use halts.
+    async fn send(&mut self, step: &Step, patience: Patience) -> Flow<Answer> {
+        let judged = Box::pin(self.peer.ask(step, patience)).await;
+        let mut judged = judged.ok_or_else(|| untested("its request cannot be sent safely"))?;
+        if judged.verdict.is_evaded {
+            return Err(untested(format!("the server put it off with {}", judged.answer)));
+        }
+        let is_fatal = |one: &Violation| {
+            matches!(
+                one.clause,
+                Clause::Duty(Duty::Serve | Duty::Survive | Duty::Shape | Duty::Extensions)
+            )
+        };
+        judged.verdict.violations.sort_by_key(is_fatal);
+        let halts = judged.verdict.violations.last().is_some_and(is_fatal);
+        self.verdict.absorb(judged.verdict);
+        if halts { Err(Halt::Violated) } else { Ok(judged.answer) }
+    }
+
+    /// The result of a request that must be served.
+    async fn result(&mut self, base: Base) -> Flow<Value> {
+        let method = base.method.clone();
+        let answer = self.send(&Step::plain(base), Patience::Full).await?;
+        answer.result().ok_or_else(|| untested(format!("{method} got {answer}")))
+    }
+
+    /// The answer to a request that the server is free to refuse.
+    async fn attempt(&mut self, base: Base) -> Flow<Answer> {
+        self.send(&Step::doubtful(base, Vec::new()), Patience::Full).await
+    }
+
+    /// Halts with a violation of this level and detail if something wrong was `seen`.
+    fn require(
+        &mut self,
+        duty: Duty,
+        (level, detail): (Level, &str),
+        expected: &str,
+        seen: Option<String>,
+    ) -> Flow<()> {
+        self.verdict.test(Clause::Duty(duty));
+        let Some(seen) = seen else { return Ok(()) };
+        self.verdict.fail(duty, expected, seen).because(detail).level = level;
+        Err(Halt::Violated)
+    }
+
+    fn offers(&self, capability: &str) -> Flow<()> {
+        advertised(capability, &self.peer.capabilities)
+    }
+
+    fn is_modern(&self) -> bool {
+        self.peer.subject.revision.is_modern()
+    }
+
+    fn lane(&self) -> Flow<&'g Lane> {
+        self.peer
+            .ground
+            .lane(self.peer.subject.revision)
+            .ok_or_else(|| untested("this era could not be opened"))
+    }
+
+    /// A call that is known to be served, or else a listing.
+    fn good_base(&self) -> Flow<Base> {
+        let lane = self.lane()?;
+        let stock = lane.calls().find(|stock| stock.rounds == 1).or(lane.stocks.first());
+        stock.map(|stock| stock.base.clone()).ok_or_else(|| untested("no request is served"))
+    }
+}
+
+fn advertised(name: &str, among: &Value) -> Flow<()> {
+    if among[name].is_object() {
+        Ok(())
+    } else {
+        Err(untested(format!("the server does not advertise {name}")))
+    }
+}
+
+fn untested(why: impl ToString) -> Halt {
+    Halt::Untested(why.to_string())
+}
+
+fn no_tool() -> Halt {
+    untested("no tool may be called; name one with --tool")
+}

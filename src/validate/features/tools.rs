@@ -1,0 +1,170 @@
+//! Calls: through all their rounds, when they fail, with progress, and when they are given up.
+
+use serde_json::{Value, json};
+
+use super::{Flow, Halt, Tour, no_tool, untested};
+use crate::{
+    mutate::{Base, Extra, Mutation},
+    protocol::{Revision, rules::Level::*},
+    scenario::json_schema,
+    stats::Unit,
+    validate::{
+        cases::{Step, Twist},
+        duty::Duty,
+        link::Answer,
+        peer::Patience,
+    },
+};
+
+impl Tour<'_, '_> {
+    pub(super) async fn calls(&mut self) -> Flow {
+        let (mut served, mut failed) = (0, 0);
+        for stock in self.lane()?.calls() {
+            let last =
+                Step { round: stock.rounds - 1, ..Step::doubtful(stock.base.clone(), Vec::new()) };
+            let result = match self.send(&last, Patience::Full).await {
+                Err(Halt::Untested(_)) => None,
+                answer => answer?.result(),
+            };
+            match result.filter(|result| result["isError"] != true && result["content"].is_array())
+            {
+                Some(result) => {
+                    served += 1;
+                    self.output(&stock.base, &result)?;
+                }
+                None => failed += 1,
+            }
+        }
+        match (served, failed) {
+            (0, 0) => Err(no_tool()),
+            (0, _) => {
+                Err(untested("every call ended in an error; give arguments with --tool and --args"))
+            }
+            (_, 0) => Ok(format!("{} served", Unit::count(served, "tool"))),
+            _ => Ok(format!(
+                "{} served, and {failed} ended in an error",
+                Unit::count(served, "tool")
+            )),
+        }
+    }
+
+    fn output(&mut self, base: &Base, result: &Value) -> Flow<()> {
+        // The schemas are those of the newest revision, and an older one may wrap the same content.
+        let spoken = self.peer.subject.revision;
+        let is_listed = spoken == self.peer.ground.probed.survey.info.protocol
+            && spoken >= Revision::V2025_06_18;
+        let schema = self
+            .peer
+            .ground
+            .tool(base)
+            .and_then(|tool| tool.output_schema.as_ref())
+            .filter(|_| is_listed);
+        let Some(validator) = schema.and_then(|schema| json_schema::compile(schema, false).ok())
+        else {
+            return Ok(());
+        };
+        let seen = match result.get("structuredContent") {
+            None => Some("no structuredContent".to_owned()),
+            Some(content) => validator.validate(content).err().map(|error| {
+                format!("structuredContent{}: {}", error.instance_path(), error.masked())
+            }),
+        };
+        let name = base.params["name"].as_str().unwrap_or_default();
+        self.require(
+            Duty::Output,
+            (Must, "content"),
+            &format!("what the outputSchema of {name} describes"),
+            seen,
+        )
+    }
+
+    pub(super) async fn failures(&mut self) -> Flow {
+        let calls: Vec<_> = self.lane()?.calls().map(|stock| &stock.base).collect();
+        let first = (*calls.first().ok_or_else(no_tool)?).clone();
+        let unknown = self
+            .send(&Step::with(first, vec![Mutation::Tool(String::new())]), Patience::Full)
+            .await?;
+        let seen = (class(&unknown) == "success")
+            .then(|| "a successful result for a tool that does not exist".to_owned());
+        self.require(Duty::Failure, (Should, "tool"), "error -32602", seen)?;
+        let mut detail = format!("an unknown tool gives {}", class(&unknown));
+        let ground = self.peer.ground;
+        let requires = |base: &&&Base| {
+            ground.tool(base).is_some_and(|tool| tool.input_schema["required"][0].is_string())
+        };
+        if let Some(base) = calls.iter().find(requires) {
+            let bare =
+                Base::new("tools/call", json!({"name": base.params["name"], "arguments": {}}));
+            let step = Step { twist: Some(Twist::InvalidArguments), ..Step::plain(bare) };
+            detail += &format!(
+                ", a missing argument {}",
+                class(&self.send(&step, Patience::Full).await?)
+            );
+        }
+        Ok(detail)
+    }
+
+    pub(super) async fn progress(&mut self) -> Flow {
+        let mut count = 0;
+        for stock in self.lane()?.calls() {
+            let step =
+                Step::doubtful(stock.base.clone(), vec![Mutation::Extra(Extra::ProgressToken)]);
+            let answer = self.send(&step, Patience::Attentive { subscribes: false }).await?;
+            let events =
+                answer.notices.iter().filter(|notice| notice["method"] == "notifications/progress");
+            // On a shared channel, an earlier call's progress may still be arriving.
+            let (token, is_shared) = (self.peer.last_id(), !self.peer.subject.http);
+            let mut last = f64::NEG_INFINITY;
+            for event in events
+                .map(|event| &event["params"])
+                .filter(|one| !is_shared || one["progressToken"] == token)
+            {
+                let now = event["progress"].as_f64().unwrap_or(f64::NEG_INFINITY);
+                let is_wrong = event["progressToken"] != token || now <= last;
+                let seen = is_wrong.then(|| {
+                    format!(
+                        "progress {} for the token {}",
+                        event["progress"], event["progressToken"]
+                    )
+                });
+                self.require(
+                    Duty::Progress,
+                    (Must, "events"),
+                    &format!("the token {token}, and more progress than before"),
+                    seen,
+                )?;
+                (last, count) = (now, count + 1);
+            }
+        }
+        if count == 0 {
+            Err(untested("no tool that may be called reports progress"))
+        } else {
+            Ok(Unit::count(count, "event"))
+        }
+    }
+
+    pub(super) async fn disconnect(&mut self) -> Flow {
+        let good = self.good_base()?;
+        self.peer.abandon(&Step::plain(good.clone())).await;
+        let answer = self.attempt(good).await?;
+        // The tool may decline to run twice, but something must be served.
+        if answer.result().is_none() {
+            self.result(self.lane()?.stocks[0].base.clone()).await?;
+        }
+        Ok(format!(
+            "a request is served after one that was {}",
+            if self.peer.subject.http { "disconnected" } else { "cancelled" }
+        ))
+    }
+}
+
+/// The error class that a load test would count this answer in.
+fn class(answer: &Answer) -> &'static str {
+    match (answer.result(), answer.code()) {
+        (Some(result), _) if result["isError"] == true => "tool_error",
+        (Some(_), _) => "success",
+        (_, Some(_)) => "rpc_error",
+        _ if answer.status() >= Some(300) => "http_status",
+        _ => "no answer",
+    }
+}

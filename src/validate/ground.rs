@@ -1,0 +1,262 @@
+//! What is learned about a target before any case: its eras, and the requests that it serves.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Error, Options,
+    cases::{Step, Trial},
+    guard::Guard,
+    judge::Setting,
+};
+use crate::{
+    client::{self, Probed, Way},
+    mutate::{Base, Catalogue, Mutation, Subject},
+    protocol::{
+        Revision, Tool,
+        classify::{METHODS, Policy, ToolPolicy},
+        mirror,
+    },
+    result::TransportKind,
+    scenario::{Address, Http2, Target, Vars, Workload},
+};
+
+/// The most tools that are called only because they say that they are read-only.
+pub const MAX_HINTED_TOOLS: usize = 12;
+
+pub struct Ground {
+    pub target: Target,
+    pub probed: Probed,
+    /// One for each URL.
+    pub ways: Vec<Way>,
+    pub setting: Setting,
+    pub guard: Guard,
+    /// The tools that the user named, with their arguments.
+    pub named: BTreeMap<String, Value>,
+    pub scenario: Option<Workload>,
+    /// Those that the server accepts, newest first, or the one that the user chose.
+    pub revisions: Vec<Revision>,
+    pub policy: Policy,
+    /// The newest of those revisions in each era.
+    pub lanes: Vec<Lane>,
+    pub untested: Vec<String>,
+}
+
+/// One revision of the server, and the valid requests that mutations start from.
+pub struct Lane {
+    pub subject: Subject,
+    pub stocks: Vec<Stock>,
+    /// Requests that are tried only as they are, since they did not give a plain result.
+    pub unserved: Vec<Step>,
+    /// The longest that a valid request took.
+    pub latency: Duration,
+}
+
+pub struct Stock {
+    pub base: Base,
+    /// Which of the call's `rounds` is mutated, from 0.
+    pub round: usize,
+    pub rounds: usize,
+    pub catalogue: Catalogue,
+}
+
+impl Ground {
+    /// Probes the target. This blocks.
+    pub fn survey(
+        target: &Target,
+        options: &Options,
+        stop: &CancellationToken,
+    ) -> Result<Self, Error> {
+        let mut untested = Vec::new();
+        if target.http2 == Http2::On {
+            untested.push("HTTP/2: faulty requests can be written only in HTTP/1.1.".to_owned());
+        }
+        // The right answer in one era depends on whether the server has the other.
+        let free = Target {
+            protocol: None,
+            http2: Http2::Off,
+            new_connection_per_call: false,
+            ..target.clone()
+        };
+        let addresses = match &target.address {
+            Address::Http(urls) => {
+                urls.iter().map(|url| Address::Http(vec![url.clone()])).collect()
+            }
+            command => vec![command.clone()],
+        };
+        let probe = |address| client::probe(&Target { address, ..free.clone() }, stop);
+        let mut replicas = addresses.into_iter().map(probe).collect::<Result<Vec<_>, _>>()?;
+        let ways = replicas.iter().map(|replica| replica.survey.terms[0].way.clone()).collect();
+        let addresses =
+            replicas.iter().flat_map(|one| one.probe.target.addresses.clone()).collect();
+        let mut probed = replicas.swap_remove(0);
+        probed.probe.target.addresses = addresses;
+
+        let supported: Vec<_> =
+            probed.probe.versions.iter().filter_map(|date| Revision::find(date)).collect();
+        let revisions = match target.protocol {
+            Some(pinned) if !supported.contains(&pinned) => {
+                let versions = probed.probe.versions.join(", ");
+                return Err(Error::Unusable(format!(
+                    "the server does not speak {pinned}, only {versions}"
+                )));
+            }
+            Some(pinned) => vec![pinned],
+            None => supported.clone(),
+        };
+        let tools = &probed.survey.tools;
+        let named = options
+            .tools
+            .iter()
+            .map(|(name, given)| Ok((name.clone(), arguments(tools, name, given.clone())?)));
+        let named = named.collect::<Result<BTreeMap<_, _>, Error>>()?;
+        let is_http = probed.survey.info.transport == TransportKind::Http;
+        let policy = Policy {
+            methods: methods(&probed.survey.capabilities),
+            ..Policy::new(&supported, tools.iter().map(|tool| tool_policy(tool, is_http)).collect())
+        };
+        let mut ground = Self {
+            setting: Setting {
+                is_local: target.is_local(),
+                behind_proxy: options.behind_proxy,
+                advertised: if probed.survey.info.protocol.is_modern() {
+                    probed.survey.versions.clone()
+                } else {
+                    Vec::new()
+                },
+            },
+            guard: Guard::new(tools, |name| named.contains_key(name), target.is_local()),
+            scenario: options.scenario.clone(),
+            lanes: Vec::new(),
+            target: free,
+            probed,
+            ways,
+            named,
+            revisions,
+            policy,
+            untested,
+        };
+        ground.note_spared_tools();
+        Ok(ground)
+    }
+
+    /// Whether requests have headers to mutate.
+    pub fn is_http(&self) -> bool {
+        matches!(self.ways[0], Way::Http(_))
+    }
+
+    /// Whether a step can go between others on one connection or process.
+    pub fn is_shareable(&self, step: &Step) -> bool {
+        self.is_http() || !step.needs_own_channel()
+    }
+
+    /// The lane of this revision's era.
+    pub fn lane(&self, revision: Revision) -> Option<&Lane> {
+        self.lanes.iter().find(|lane| lane.subject.revision.era() == revision.era())
+    }
+
+    pub fn tool(&self, base: &Base) -> Option<&Tool> {
+        let mut tools = self.probed.survey.tools.iter();
+        tools.find(|tool| base.method == "tools/call" && base.params["name"] == tool.name.as_str())
+    }
+
+    /// A call of each tool that may be called: those that were named, then some read-only ones.
+    pub fn calls(&self) -> Vec<Base> {
+        let named = self.named.iter().map(|(name, arguments)| Base::call(name, arguments.clone()));
+        let tools = &self.probed.survey.tools;
+        let hinted = self.hinted().take(MAX_HINTED_TOOLS);
+        let hinted = hinted.filter_map(|tool| {
+            Some(Base::call(&tool.name, arguments(tools, &tool.name, None).ok()?))
+        });
+        named.chain(hinted).collect()
+    }
+
+    fn hinted(&self) -> impl Iterator<Item = &Tool> {
+        let tools = self.probed.probe.tools.iter();
+        tools.filter(|tool| self.guard.may_call(&tool.name) && !self.named.contains_key(&tool.name))
+    }
+
+    fn note_spared_tools(&mut self) {
+        let calls = self.calls();
+        let is_called =
+            |tool: &&Tool| calls.iter().any(|call| call.params["name"] == tool.name.as_str());
+        let spared: Vec<_> =
+            self.probed.survey.tools.iter().filter(|tool| !is_called(tool)).collect();
+        let mut names: Vec<_> =
+            spared.iter().take(20).map(|tool| format!("{:.60}", tool.name)).collect();
+        names.extend((spared.len() > names.len()).then(|| format!("{} more", spared.len() - 20)));
+        if !spared.is_empty() {
+            self.untested.push(format!(
+                "Tools that were never called: {}. Allow one with --tool NAME.",
+                names.join(", ")
+            ));
+        }
+    }
+}
+
+impl Lane {
+    pub fn trial(&self, steps: impl IntoIterator<Item = Step>) -> Trial {
+        Trial {
+            revision: self.subject.revision,
+            steps: steps.into_iter().collect(),
+            is_opening: false,
+        }
+    }
+
+    /// The first round of each tool that was served.
+    pub fn calls(&self) -> impl Iterator<Item = &Stock> {
+        self.stocks.iter().filter(|stock| stock.is_call() && stock.round == 0)
+    }
+}
+
+impl Stock {
+    pub fn step(&self, mutations: Vec<Mutation>) -> Step {
+        Step { round: self.round, ..Step::with(self.base.clone(), mutations) }
+    }
+
+    pub fn singles(&self) -> impl Iterator<Item = Step> {
+        self.catalogue.singles().map(|case| self.step(case.mutations))
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.base.method == "tools/call"
+    }
+}
+
+/// The methods that a server with these capabilities has.
+pub fn methods(capabilities: &Value) -> Vec<String> {
+    let is_offered = |name: &&str| match name.split('/').next() {
+        Some(feature @ ("tools" | "prompts" | "resources" | "logging")) => {
+            capabilities[feature].is_object()
+        }
+        Some("completion") => capabilities["completions"].is_object(),
+        _ => true,
+    };
+    METHODS.iter().map(|method| method.name).filter(is_offered).map(str::to_owned).collect()
+}
+
+fn tool_policy(tool: &Tool, is_http: bool) -> ToolPolicy {
+    let mirrors = mirror::annotations(&tool.input_schema).ok().filter(|_| is_http);
+    ToolPolicy {
+        name: tool.name.clone(),
+        mirrors: mirrors.unwrap_or_default(),
+        requires: Vec::new(),
+    }
+}
+
+/// The user's arguments with their placeholders filled in, or else generated ones.
+fn arguments(tools: &[Tool], name: &str, given: Option<Value>) -> Result<Value, Error> {
+    let script = Workload::tool(name, given)?.bind(tools, false, 0)?;
+    let mut vars = Vars::default();
+    script.begin(0, &mut vars);
+    Ok(rendered(&script.steps[0], &mut vars)["arguments"].take())
+}
+
+/// The `params` of a scenario's step.
+pub fn rendered(step: &crate::scenario::Step, vars: &mut Vars) -> Value {
+    let mut members = Vec::new();
+    step.render(vars, &mut members, &mut Vec::new());
+    serde_json::from_slice(&[b"{", &members[..], b"}"].concat()).unwrap_or_default()
+}

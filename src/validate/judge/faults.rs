@@ -1,0 +1,254 @@
+//! The answer to a faulty request. Each doubt is settled in the server's favour.
+
+use super::{Exchange, Judge, Violation};
+use crate::{
+    mutate::{Id, Kind, Mutation},
+    protocol::{
+        Revision, code,
+        rules::{Faults, Level, Rule, Trait},
+    },
+    validate::{
+        duty::{Clause, Duty},
+        link::End,
+    },
+};
+
+/// The faults that leave a message invalid as JSON-RPC, which servers tend to drop in one place.
+const NOT_JSON_RPC: [Rule; 6] = [
+    Rule::JsonSyntax,
+    Rule::Batch,
+    Rule::Envelope,
+    Rule::JsonrpcVersion,
+    Rule::IdType,
+    Rule::ParamsType,
+];
+/// The faults that can hide a request's era from a server that has two.
+const UNMARKED: [Rule; 5] = [
+    Rule::ParamsType,
+    Rule::MetaMissing,
+    Rule::MetaType,
+    Rule::MetaVersionMissing,
+    Rule::MetaVersionType,
+];
+
+impl Judge<'_> {
+    pub(super) fn faulty(&mut self, faults: Faults) {
+        let Exchange { planted, answer, .. } = *self.of;
+        // Beside a second fault, a rule may never be looked at. Some faults come only in company.
+        let is_single = self.of.step.request.mutations.len() == 1;
+        for rule in faults.iter().filter(|rule| is_single || faults == (*rule).into()) {
+            self.verdict.test(Clause::Fault(rule));
+        }
+        let is_success = answer.status().is_none_or(|status| status < 300);
+        let expects_reply =
+            matches!(planted.kind, Kind::Request | Kind::Handshake | Kind::Batch(_));
+        match &answer.end {
+            End::Response(response) if response.outcome.is_ok() && is_success => {
+                self.served(faults)
+            }
+            End::Batch | End::Open | End::Asked(_) if is_success => self.served(faults),
+            End::Text(_) if is_success && !expects_reply => self.served(faults),
+            End::Silence if !expects_reply => {}
+            _ if self.is_permitted(faults) => self.refusal_id(faults),
+            _ => self.misanswered(),
+        }
+    }
+
+    fn served(&mut self, faults: Faults) {
+        let Some(rule) = faults.binding() else { return };
+        let is_tool_error =
+            || self.of.answer.result().is_some_and(|result| result["isError"] == true);
+        let mut level = self.level(rule).min(self.ceiling());
+        // A server that answers a method of a likely name has that method.
+        let is_decoy =
+            |one: &Mutation| matches!(one, Mutation::Method(name) if name.starts_with("mcpvolley"));
+        if rule == Rule::MethodUnknown && !self.of.step.request.mutations.iter().any(is_decoy) {
+            level = level.min(Level::Should);
+        }
+        if level == Level::Note || rule >= Rule::ParamsName && is_tool_error() {
+            return;
+        }
+        self.blame(rule, level, format!("{rule}/served"), "is served");
+    }
+
+    fn is_permitted(&self, faults: Faults) -> bool {
+        let Exchange { planted, answer, setting, subject, step, .. } = *self.of;
+        let (status, code) = (answer.status(), answer.code());
+        let is_refusal = status.is_some_and(|status| (400..500).contains(&status));
+        let is_plain = matches!(answer.end, End::Text(_)) && is_refusal;
+        let may_fail = planted.may_fail || step.twist.is_some() || step.round > 0;
+        let is_answer = matches!(answer.end, End::Response(_) | End::Text(_) | End::Silence);
+        is_answer && planted.faults.permit(status, code)
+            || is_plain && (setting.behind_proxy || planted.breaks_http || !subject.http)
+            || planted.breaks_http && matches!(answer.end, End::Lost(_))
+            // The arguments or the state may have been refused first.
+            || may_fail && code == Some(code::INVALID_PARAMS)
+            // Only from 2025-11-25 on does a foreign origin have a status of its own.
+            || is_refusal && faults.contains(Rule::Origin) && subject.revision < Revision::V2025_11_25
+            // Whatever else is odd about the request may be what is refused.
+            || planted.ceiling < Level::Must && !self.is_breakdown()
+            || planted.kind == Kind::Notification && is_refusal
+    }
+
+    fn misanswered(&mut self) {
+        let Exchange { answer, planted, .. } = *self.of;
+        let (Some(rule), mut level) = self.owed() else { return };
+        if self.is_breakdown() {
+            level = level.max(Level::Should);
+        }
+        if level == Level::Note {
+            return;
+        }
+        let is_silent = matches!(
+            (answer.status(), &answer.end),
+            (_, End::Silence | End::Hang) | (Some(200..300), End::Text(_))
+        );
+        let code_fits = answer.code().is_some_and(|code| planted.faults.permit(None, Some(code)));
+        let (cause, what) = match answer.status() {
+            _ if is_silent && NOT_JSON_RPC.contains(&rule) => {
+                ("invalid-message/unanswered".to_owned(), "gets no reply")
+            }
+            _ if is_silent => (format!("{rule}/unanswered"), "gets no reply"),
+            _ if rule.is(Trait::AnyCode) => {
+                (format!("{rule}/{}", answer.signature()), "gets the wrong status")
+            }
+            Some(status) if code_fits => (format!("refusal/{status}"), "gets the wrong status"),
+            _ => (
+                format!("refusal{}/{}", rule.row().codes[0], answer.signature()),
+                "gets the wrong error",
+            ),
+        };
+        self.blame(rule, level, cause, what);
+    }
+
+    /// The fault that asks least of the server, and how firmly an answer to it is owed.
+    pub(super) fn owed(&self) -> (Option<Rule>, Level) {
+        let weakest = self.of.planted.faults.iter().min_by_key(|rule| self.level(*rule));
+        (weakest, weakest.map_or(Level::Must, |rule| self.level(rule)).min(self.ceiling()))
+    }
+
+    fn level(&self, rule: Rule) -> Level {
+        let Exchange { setting, planted, .. } = *self.of;
+        let requested = planted.requested.as_ref();
+        let cap = match rule {
+            // The specification does not say which origins a public server must distrust.
+            Rule::Origin if !setting.is_local || setting.behind_proxy => Level::Should,
+            // Nothing forbids a server to keep such a method as one of its own.
+            Rule::MethodRemoved => Level::Should,
+            Rule::VersionUnsupported | Rule::LegacyVersionHeader
+                if requested.is_some_and(|date| setting.advertised.contains(date)) =>
+            {
+                Level::Note
+            }
+            // A server may support a revision that it declines to negotiate.
+            Rule::VersionUnsupported | Rule::LegacyVersionHeader
+                if requested.and_then(|date| Revision::find(date)).is_some() =>
+            {
+                Level::Should
+            }
+            _ => Level::Must,
+        };
+        rule.level().min(cap)
+    }
+
+    fn ceiling(&self) -> Level {
+        let Exchange { subject, planted, is_settled, .. } = *self.of;
+        let is_dual = subject.revision.is_modern() && subject.policy.legacy().is_some();
+        let has = |rule| planted.faults.contains(rule);
+        let header_is_modern = subject.http
+            && !has(Rule::VersionUnsupported)
+            && !has(Rule::VersionHeaderMalformed)
+            && !has(Rule::VersionHeaderMissing);
+        planted.ceiling.min(match is_dual && UNMARKED.into_iter().any(has) && !header_is_modern {
+            false => Level::Must,
+            true if is_settled || subject.http => Level::Should,
+            true => Level::Note,
+        })
+    }
+
+    /// A refusal may lack the id only if the request was too malformed to read it from.
+    fn refusal_id(&mut self, faults: Faults) {
+        let Exchange { answer, planted, .. } = *self.of;
+        let is_legible = |rule: Rule| !rule.is(Trait::Clouding) && !rule.is(Trait::AnyCode);
+        let End::Response(response) = &answer.end else { return };
+        if planted.id.is_none() || !faults.iter().all(is_legible) || self.ceiling() < Level::Must {
+            return;
+        }
+        self.verdict.test(Clause::Duty(Duty::Id));
+        if !self.echoes_id() {
+            let level = if response.id.is_some() { Level::Must } else { Level::Should };
+            self.wrong_id().at_most(level).because("refusal");
+        }
+    }
+
+    pub(super) fn echoes_id(&self) -> bool {
+        let (End::Response(response), Some(id)) = (&self.of.answer.end, &self.of.planted.id) else {
+            return false;
+        };
+        response.answers(id)
+    }
+
+    /// Whether the id is a number that a double cannot hold.
+    pub(super) fn is_inexact_id(&self) -> bool {
+        let is_long =
+            self.of.planted.id.as_ref().is_some_and(|id| id.len() > 15 && !id.starts_with('"'));
+        is_long && [Id::Unsafe, Id::Huge].into_iter().any(|id| self.of.step.has(&Mutation::Id(id)))
+    }
+
+    pub(super) fn lost_id(&mut self) {
+        let ceiling = self.of.planted.ceiling;
+        if ceiling > Level::Note
+            && !self.of.planted.may_fail
+            && !matches!(self.of.answer.end, End::Asked(_))
+        {
+            self.wrong_id().at_most(ceiling).because("large-integer");
+        }
+    }
+
+    pub(super) fn wrong_id(&mut self) -> &mut Violation {
+        let Exchange { answer, planted, .. } = *self.of;
+        let observed = match &answer.end {
+            End::Response(response) => {
+                format!("the id {}, in {answer}", response.id.as_deref().unwrap_or("null"))
+            }
+            _ => answer.to_string(),
+        };
+        let expected =
+            format!("a response with the id {}", planted.id.as_deref().unwrap_or_default());
+        self.verdict.fail(Duty::Id, &expected, observed)
+    }
+
+    fn blame(&mut self, rule: Rule, level: Level, cause: String, what: &str) {
+        let Exchange { answer, planted, subject, .. } = *self.of;
+        let refusals = planted.faults.iter().map(|rule| refusal(rule, subject.http));
+        let mut expected = Vec::new();
+        for refusal in refusals {
+            expected.extend((!expected.contains(&refusal)).then_some(refusal));
+        }
+        let faults: Vec<_> = planted.faults.iter().map(|rule| rule.row().summary).collect();
+        self.verdict.violations.push(Violation {
+            clause: Clause::Fault(rule),
+            level,
+            cause,
+            message: format!("A faulty request {what}. {}.", faults.join(". ")),
+            expected: expected.join(", or "),
+            observed: answer.to_string(),
+            signature: String::new(),
+            faults: planted.faults,
+        });
+    }
+}
+
+/// `HTTP 400 with error -32020`.
+fn refusal(rule: Rule, is_http: bool) -> String {
+    fn either(values: &[impl ToString]) -> String {
+        values.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ")
+    }
+    let (statuses, codes) = (either(rule.row().statuses), either(rule.row().codes));
+    match (is_http, rule.is(Trait::AnyCode)) {
+        (true, true) => format!("HTTP {statuses}"),
+        (true, false) => format!("HTTP {statuses} with error {codes}"),
+        (false, true) => "an error".to_owned(),
+        (false, false) => format!("error {codes}"),
+    }
+}

@@ -1,0 +1,311 @@
+//! What is inside an answer: the members of a result, and the code and data of an error.
+
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use super::{Exchange, Judge};
+use crate::{
+    mutate::{Form, Kind, Mutation, Retry},
+    protocol::{
+        Revision,
+        classify::{Capability, Message, classify},
+        code, meta,
+        negotiate::strings,
+        rules::{Faults, Level, Rule},
+    },
+    validate::{
+        cases::Twist,
+        duty::{Clause, Duty},
+        link::{End, Response},
+    },
+};
+
+type Member<'a> = Option<&'a RawValue>;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Members<'a> {
+    result_type: Member<'a>,
+    #[serde(rename = "_meta")]
+    meta: Member<'a>,
+    ttl_ms: Member<'a>,
+    cache_scope: Member<'a>,
+    is_error: Member<'a>,
+    input_requests: Member<'a>,
+    request_state: Member<'a>,
+    #[serde(alias = "tools", alias = "prompts", alias = "resources", alias = "resourceTemplates")]
+    #[serde(
+        alias = "contents",
+        alias = "content",
+        alias = "messages",
+        alias = "supportedVersions"
+    )]
+    items: Member<'a>,
+}
+
+impl Judge<'_> {
+    pub(super) fn contents(&mut self, faults: Faults) {
+        let Exchange { answer, planted, subject, .. } = *self.of;
+        let is_modern = subject.revision.is_modern();
+        // With any other fault, the server may not have read the request as one of this revision.
+        let is_clear =
+            planted.kind == Kind::Request && faults.iter().all(|rule| rule == Rule::MethodRemoved);
+        if faults.contains(Rule::InitializeRefused) && faults.iter().all(|rule| rule > Rule::Accept)
+        {
+            self.names_versions();
+        }
+        match &answer.end {
+            End::Asked(method) if is_clear && is_modern => {
+                self.fail(Duty::NoRequests, &format!("{method} inside an input_required result"));
+            }
+            // The handshake declares nothing.
+            End::Asked(method) if is_clear && capability(method, &Value::Null).is_some() => {
+                self.fail(
+                    Duty::Capabilities,
+                    "no request that the client did not declare it takes",
+                );
+            }
+            End::Response(Response { outcome: Err(error), .. }) if is_modern => {
+                self.error(error.code, &error.data, faults, is_clear);
+            }
+            End::Response(Response { outcome: Ok(_), .. }) if planted.kind == Kind::Handshake => {
+                self.handshake()
+            }
+            End::Response(Response { outcome: Ok(result), .. }) if is_clear => {
+                self.result(result, faults)
+            }
+            _ => {}
+        }
+    }
+
+    fn error(&mut self, code: i64, data: &Value, faults: Faults, is_clear: bool) {
+        let Exchange { planted, step, subject, answer, .. } = *self.of;
+        if is_clear {
+            let is_reserved = matches!(code, -32099..=-32023 | -32002);
+            self.require(
+                Duty::Codes,
+                "a code of 2026-07-28",
+                is_reserved.then(|| answer.to_string()),
+            );
+        }
+        if is_clear && step.omits_only_responses() && step.twist.is_none() {
+            self.fail(Duty::AskAgain, "input_required");
+        }
+        if code == code::MISSING_CLIENT_CAPABILITY && is_clear {
+            self.verdict.test(Clause::Fault(Rule::CapabilityRequired));
+            if !data["requiredCapabilities"].is_object()
+                || answer.status().is_some_and(|status| status != 400)
+            {
+                let violation = self.fail(
+                    Duty::Capabilities,
+                    "data.requiredCapabilities, and on HTTP the status 400",
+                );
+                violation.clause = Clause::Fault(Rule::CapabilityRequired);
+                violation.because("refusal").message =
+                    "A missing capability is reported in the wrong form.".to_owned();
+            }
+        }
+        let is_about_version =
+            faults == Rule::VersionUnsupported.into() || faults == Rule::VersionLegacy.into();
+        if code != code::UNSUPPORTED_VERSION || !is_about_version {
+            return;
+        }
+        let (supported, requested) = (strings(&data["supported"]), planted.requested.as_ref());
+        let lists = |date: &str| supported.iter().any(|listed| listed == date);
+        let seen = format!("data is {data}");
+        self.verdict.test(Clause::Duty(Duty::Versions));
+        if !lists(subject.revision.as_str()) {
+            self.verdict
+                .fail(Duty::Versions, "data.supported lists the versions that work", seen)
+                .because("missing");
+        } else if requested.is_some_and(|date| lists(date)) {
+            // A dual-era server does support a legacy revision, if only after `initialize`.
+            let level =
+                if faults.contains(Rule::VersionLegacy) { Level::Should } else { Level::Must };
+            let violation =
+                self.verdict.fail(Duty::Versions, "data.supported omits the refused version", seen);
+            violation.at_most(level).because("offers-refused").message =
+                "-32022 offers the version that it refuses, so a client that takes it loops."
+                    .to_owned();
+        } else if !data["requested"].is_string() {
+            self.verdict
+                .fail(Duty::Versions, "data.requested", seen)
+                .at_most(Level::Should)
+                .because("requested");
+        }
+    }
+
+    fn result(&mut self, result: &RawValue, faults: Faults) {
+        let Exchange { planted, step, subject, .. } = *self.of;
+        self.verdict.test(Clause::Duty(Duty::Id));
+        if !self.echoes_id() && !self.is_inexact_id() {
+            self.wrong_id().because("result");
+        }
+        // Members of several methods at once are more than this reading can tell apart.
+        let Ok(members) = serde_json::from_str::<Members>(result.get()) else {
+            let seen = (!result.get().starts_with('{'))
+                .then(|| "a result that is not an object".to_owned());
+            self.require(Duty::Shape, "an object", seen);
+            return;
+        };
+        let kind = members.result_type.map(RawValue::get);
+        let method = if faults.is_empty() { step.request.base.method.as_str() } else { "" };
+        let is_complete = matches!(kind, None | Some(r#""complete""#));
+        if is_complete && (method.ends_with("/list") || ITEMISED.contains(&method)) {
+            let is_listed = members.items.is_some_and(|items| items.get().starts_with('['));
+            let seen = (!is_listed).then(|| format!("a result of {method} without its array"));
+            self.require(Duty::Shape, "the array that the method returns", seen)
+                .map(|one| one.because(method));
+        }
+        let succeeds = is_complete && members.is_error.is_none_or(|flag| flag.get() != "true");
+        self.success(succeeds);
+        if !subject.revision.is_modern() {
+            return;
+        }
+        self.verdict.test(Clause::Duty(Duty::NoRequests));
+        let seen = kind
+            .is_none_or(|kind| !kind.starts_with('"'))
+            .then(|| "a result without one".to_owned());
+        if self.require(Duty::ResultType, "a resultType", seen).is_some() || !faults.is_empty() {
+            return;
+        }
+        let is_named = members.meta.is_some_and(|meta| meta.get().contains("serverInfo"));
+        self.require(
+            Duty::ServerInfo,
+            meta::SERVER_INFO,
+            (!is_named).then(|| format!("a result of {method} without it")),
+        );
+        match kind {
+            Some(r#""input_required""#) => self.input_required(&members),
+            Some(r#""task""#) => {
+                let is_declared =
+                    self.declares(&Capability::Extension(meta::TASKS_EXTENSION.into()));
+                let seen = (!is_declared).then(|| "a task".to_owned());
+                self.require(Duty::Extensions, "a plain result, or error -32021", seen)
+                    .map(|one| one.because("tasks"));
+            }
+            _ if is_complete
+                && CACHEABLE.contains(&method)
+                && step.round == 0
+                && !planted.may_fail =>
+            {
+                let ttl = members.ttl_ms.and_then(|ttl| ttl.get().parse::<f64>().ok());
+                let scope = members.cache_scope.map(RawValue::get);
+                let is_valid = ttl.is_some_and(|ttl| ttl >= 0.0)
+                    && matches!(scope, Some(r#""public""# | r#""private""#));
+                let seen = (!is_valid).then(|| format!("a result of {method} without them"));
+                self.require(Duty::CacheHints, "ttlMs of zero or more, and cacheScope", seen);
+            }
+            _ => {}
+        }
+    }
+
+    /// The cases in which success itself is wrong.
+    fn success(&mut self, succeeds: bool) {
+        let Exchange { planted, step, .. } = *self.of;
+        // A server may take an empty state for none.
+        let is_forged = planted.tampered && !step.has(&Mutation::Retry(Retry::EmptyState));
+        let duty = match &step.twist {
+            Some(Twist::InvalidArguments) => Duty::Arguments,
+            Some(Twist::StateOf(_)) => Duty::Binding,
+            _ if is_forged && step.request.mutations.len() == 1 => Duty::Integrity,
+            _ if step.omits_only_responses() => {
+                return self.verdict.test(Clause::Duty(Duty::AskAgain));
+            }
+            _ => return,
+        };
+        self.require(duty, "an error", succeeds.then(|| "a successful result".to_owned()));
+    }
+
+    fn input_required(&mut self, members: &Members<'_>) {
+        let requests =
+            members.input_requests.and_then(|all| serde_json::from_str::<Value>(all.get()).ok());
+        let is_empty = requests.is_none() && members.request_state.is_none();
+        let seen = is_empty.then(|| "input_required with neither".to_owned());
+        self.require(Duty::Shape, "inputRequests or requestState", seen)
+            .map(|one| one.because("input-required"));
+        let requests = requests.iter().flat_map(Value::as_object).flat_map(|all| all.values());
+        let mut undeclared = requests.filter_map(|request| {
+            let method = request["method"].as_str()?;
+            capability(method, &request["params"])
+                .filter(|needed| !self.declares(needed))
+                .map(|_| method)
+        });
+        let seen = undeclared.next().map(|method| format!("input_required, asking for {method}"));
+        self.require(Duty::Capabilities, "error -32021, or a result that does without", seen);
+    }
+
+    fn declares(&self, capability: &Capability) -> bool {
+        let Exchange { subject, planted, sent, .. } = *self.of;
+        match classify(&subject.policy, planted.context, &sent.headers[..], &sent.body).outcome {
+            Ok(Message::Request(request)) => {
+                request.capabilities.is_some_and(|all| capability.is_declared(all))
+            }
+            Err(_) => !planted.undeclared.contains(capability),
+            Ok(_) => true,
+        }
+    }
+
+    fn asks(&self) -> Option<&str> {
+        self.of.step.request.mutations.iter().find_map(|mutation| match mutation {
+            Mutation::Form(Form::Handshake { asks, .. }) => Some(asks.as_str()),
+            _ => None,
+        })
+    }
+
+    pub(super) fn asks_supported(&self) -> bool {
+        let asked = self.asks().and_then(|date| self.of.subject.policy.find(date.as_bytes()));
+        asked.is_some_and(|revision| !revision.is_modern())
+    }
+
+    fn handshake(&mut self) {
+        let result = self.of.answer.result().unwrap_or_default();
+        let (Some(asks), agreed) = (self.asks(), &result["protocolVersion"]) else { return };
+        let level = match Revision::find(asks) {
+            None if !self.of.setting.advertised.iter().any(|date| date == asks) => Level::Must,
+            Some(revision) if revision.is_modern() => Level::Should,
+            _ => return,
+        };
+        let seen = (agreed == asks).then(|| format!("protocolVersion is {agreed}, as asked"));
+        self.require(Duty::Negotiate, "a legacy version that the server supports", seen)
+            .map(|one| one.at_most(level));
+    }
+
+    /// A legacy client has nothing else to show its user.
+    fn names_versions(&mut self) {
+        let said = match &self.of.answer.end {
+            End::Response(Response { outcome: Err(error), .. }) => {
+                format!("{} {}", error.message, error.data)
+            }
+            End::Text(text) if !self.of.setting.behind_proxy => text.clone(),
+            _ => return,
+        };
+        if !said.contains(self.of.subject.revision.as_str()) {
+            let violation = self.fail(Duty::Versions, "an error that names the supported versions");
+            violation.clause = Clause::Fault(Rule::InitializeRefused);
+            violation.at_most(Level::Should).because("no-versions").message =
+                "The refusal of initialize names no version that the server supports.".to_owned();
+        }
+    }
+}
+
+const ITEMISED: [&str; 4] = ["server/discover", "tools/call", "prompts/get", "resources/read"];
+const CACHEABLE: [&str; 6] = [
+    "server/discover",
+    "tools/list",
+    "prompts/list",
+    "resources/list",
+    "resources/templates/list",
+    "resources/read",
+];
+
+/// What a client must have declared to be asked this.
+pub fn capability(method: &str, params: &Value) -> Option<Capability> {
+    match method {
+        "elicitation/create" if params["mode"] == "url" => Some(Capability::UrlElicitation),
+        "elicitation/create" => Some(Capability::FormElicitation),
+        "sampling/createMessage" => Some(Capability::Sampling),
+        "roots/list" => Some(Capability::Roots),
+        _ => None,
+    }
+}

@@ -1,0 +1,72 @@
+//! A child's two pipes, as lines.
+
+use std::{io, time::Duration};
+
+use bytes::{Buf, BytesMut};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::unix::pipe,
+};
+
+use super::End;
+use crate::{scenario::Program, system::child::Child, wire::Lines};
+
+const READ_BYTES: usize = 64 << 10;
+/// How long a process that closed its stdout gets to exit, so that the finding can say how.
+const EXIT_PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Process {
+    stdin: pipe::Sender,
+    stdout: pipe::Receiver,
+    unwritten: BytesMut,
+    lines: Lines,
+    child: Option<Child>,
+}
+
+impl Process {
+    pub fn spawn(program: &Program) -> io::Result<Self> {
+        let (child, stdin, stdout) = Child::spawn_piped(&mut program.command())?;
+        Ok(Self {
+            stdin: pipe::Sender::from_owned_fd(stdin)?,
+            stdout: pipe::Receiver::from_owned_fd(stdout)?,
+            unwritten: BytesMut::new(),
+            lines: Lines::default(),
+            child: Some(child),
+        })
+    }
+
+    /// Writes what the pipe takes at once. [`Self::next`] sees to the rest.
+    pub fn write(&mut self, line: &[u8]) {
+        self.unwritten.extend_from_slice(line);
+        self.unwritten.extend_from_slice(b"\n");
+        let written = self.stdin.try_write(&self.unwritten).unwrap_or(0);
+        self.unwritten.advance(written);
+    }
+
+    /// The next line. Dropping this future loses nothing.
+    pub async fn next(&mut self) -> Result<&[u8], End> {
+        while !self.lines.advance().map_err(|error| End::Lost(error.to_string()))? {
+            let input = self.lines.input();
+            input.reserve(READ_BYTES);
+            tokio::select! {
+                biased;
+                read = self.stdout.read_buf(input) => if !matches!(read, Ok(1..)) {
+                    let obituary = self.child.as_mut().and_then(|child| child.obituary(EXIT_PATIENCE));
+                    return Err(End::Exited(obituary.unwrap_or("its stdout closed".to_owned())));
+                },
+                written = self.stdin.write(&self.unwritten), if !self.unwritten.is_empty() => {
+                    self.unwritten.advance(written.unwrap_or(self.unwritten.len()));
+                }
+            }
+        }
+        Ok(self.lines.line())
+    }
+}
+
+impl Drop for Process {
+    /// A child gets time to leave by itself, which must not hold up the other cases.
+    fn drop(&mut self) {
+        let child = self.child.take();
+        tokio::task::spawn_blocking(move || drop(child));
+    }
+}

@@ -1,0 +1,220 @@
+//! `check`, `fuzz` and `replay`: one runner, with three sources of cases.
+//!
+//! ```
+//! use mcpvolley::{result::Status, scenario::Target, server, validate};
+//!
+//! let server = server::spawn_http(server::Config::default())?;
+//! let (target, options) = (Target::url(&server.url())?, validate::Options::default());
+//! let budget = validate::Budget::Cases(500);
+//! let document = validate::fuzz(&target, &options, 1, budget, &Default::default())?;
+//! assert_eq!(document.status, Status::Passed);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod accepted;
+mod calibrate;
+mod cases;
+mod duty;
+mod features;
+mod ground;
+mod guard;
+mod judge;
+mod ledger;
+mod link;
+mod peer;
+mod record;
+mod reproducer;
+mod runner;
+mod shrink;
+mod summary;
+
+use std::time::{Duration, Instant};
+
+pub use accepted::Accepted;
+use cases::Case;
+pub use duty::{Clause, Duty};
+use futures_util::{StreamExt, stream};
+use ground::Ground;
+use ledger::Confirmed;
+pub use record::Labels;
+pub use runner::Budget;
+use runner::Runner;
+use serde_json::Value;
+use summary::Summary;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    client,
+    protocol::rules::Level,
+    result::{Body, Document, Status, Validation},
+    scenario::{self, Target, Workload},
+};
+
+/// How long an interrupted command goes on confirming what it has seen.
+const LAST_CHANCE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Tools that may be called, each with its arguments unless they are to be generated.
+    pub tools: Vec<(String, Option<Value>)>,
+    /// For `check`: its flows that expect an error are run.
+    pub scenario: Option<Workload>,
+    pub behind_proxy: bool,
+    pub accepted: Accepted,
+    /// The least level that fails the command, if not `must`.
+    pub fail_on: Option<Level>,
+    /// Connections or processes at once. By default 8 connections, or 2 processes.
+    pub concurrency: Option<usize>,
+    /// Called a few times a second with the number of cases and of findings.
+    pub progress: Option<Progress>,
+}
+
+#[derive(Clone)]
+pub struct Progress(pub std::sync::Arc<dyn Fn(u64, usize) + Send + Sync>);
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Target(#[from] client::Error),
+    #[error(transparent)]
+    Tool(#[from] scenario::Error),
+    #[error("{0}")]
+    Unusable(String),
+}
+
+/// The fixed suite and the release record. With several URLs, also the statelessness audit.
+/// Like the other two commands, it blocks, and `stop` ends it early with a partial result.
+pub fn check(
+    target: &Target,
+    options: &Options,
+    labels: &Labels,
+    stop: &CancellationToken,
+) -> Result<Document, Error> {
+    validate(target, options, stop, Body::Check, async |runner, summary| {
+        summary.release = Some(record::tour(runner, labels, summary).await);
+        summary.audit = features::audit(runner, summary).await;
+        runner.run(cases::fixed(runner.ground).into_iter(), Budget::Cases(u64::MAX)).await;
+    })
+}
+
+/// Single faults, then combinations, until the budget is spent.
+pub fn fuzz(
+    target: &Target,
+    options: &Options,
+    seed: u64,
+    budget: Budget,
+    stop: &CancellationToken,
+) -> Result<Document, Error> {
+    validate(target, options, stop, Body::Fuzz, async |runner, summary| {
+        summary.seed = Some(seed);
+        let (tried, all) = (runner.ground.lanes.len(), runner.ground.revisions.len());
+        summary.untested.extend(
+            (tried < all).then(|| "Older legacy revisions: choose one with --protocol.".to_owned()),
+        );
+        summary.untested.extend(
+            (runner.ground.ways.len() > 1)
+                .then(|| "Every URL but the first: check audits replicas.".to_owned()),
+        );
+        runner.run(cases::seeded(runner.ground, seed), budget).await;
+    })
+}
+
+/// The findings of a saved result, again. It may call the tools that were named for that result.
+pub fn replay(
+    target: &Target,
+    options: &Options,
+    saved: &Validation,
+    stop: &CancellationToken,
+) -> Result<Document, Error> {
+    let mut options = options.clone();
+    options.behind_proxy |= saved.behind_proxy;
+    let is_new = |(name, _): &(&String, _)| options.tools.iter().all(|(named, _)| named != *name);
+    let earlier: Vec<_> = saved
+        .named_tools
+        .iter()
+        .filter(is_new)
+        .map(|(name, given)| (name.clone(), Some(given.clone())))
+        .collect();
+    options.tools.extend(earlier);
+    validate(target, &options, stop, Body::Replay, async |runner, summary| {
+        let again = |finding| async move { (finding, replay_one(runner, finding).await) };
+        let mut outcomes = stream::iter(&saved.findings).map(again).buffered(runner.workers());
+        while let Some((finding, outcome)) = outcomes.next().await {
+            match outcome {
+                Ok(true) => {}
+                Ok(false) => summary.fixed.push(finding.id.clone()),
+                Err(why) => {
+                    summary.untested.push(format!("The finding {}: {why}.", finding.id));
+                    summary.doubt(Status::Inconclusive);
+                }
+            }
+        }
+    })
+}
+
+/// Whether the finding is still there, or why that cannot be told.
+async fn replay_one(runner: &Runner<'_>, finding: &crate::result::Finding) -> Result<bool, String> {
+    let case: Case = serde_json::from_value(finding.case.clone())
+        .map_err(|error| format!("its case is damaged: {error}"))?;
+    if !runner.ground.policy.revisions.contains(&case.revision()) {
+        return Err(format!("the server does not speak {}", case.revision()));
+    }
+    let (verdict, transcript) = runner.alone(&case).await?;
+    runner.ledger.borrow_mut().count(&verdict);
+    // A wrong answer that has become another wrong answer is not fixed.
+    let violation = verdict
+        .violations
+        .into_iter()
+        .find(|one| one.cause == finding.id || one.clause.id() == finding.rule);
+    let Some(violation) = violation else { return Ok(false) };
+    runner.ledger.borrow_mut().confirm(Confirmed { case, violation, transcript });
+    Ok(true)
+}
+
+fn validate(
+    target: &Target,
+    options: &Options,
+    stop: &CancellationToken,
+    kind: fn(Box<Validation>) -> Body,
+    campaign: impl AsyncFnOnce(&Runner<'_>, &mut Summary),
+) -> Result<Document, Error> {
+    let began = Instant::now();
+    let mut ground = Ground::survey(target, options, stop)?;
+    let runtime = client::runtime().map_err(|error| Error::Unusable(error.to_string()))?;
+    runtime.block_on(async {
+        stop.run_until_cancelled(ground.calibrate()).await.ok_or(client::Error::Interrupted)??;
+        let (runner, mut summary) = (Runner::new(&ground, options), Summary::default());
+        let work = async {
+            campaign(&runner, &mut summary).await;
+            runner.investigate().await;
+        };
+        let is_interrupted = tokio::select! {
+            () = work => false,
+            () = stop.cancelled() => true,
+            () = report_progress(&runner) => false,
+        };
+        if is_interrupted {
+            summary.doubt(Status::Interrupted);
+            let _ = tokio::time::timeout(LAST_CHANCE, runner.investigate()).await;
+        }
+        Ok(summary.conclude(&runner, began.elapsed(), kind).await)
+    })
+}
+
+async fn report_progress(runner: &Runner<'_>) {
+    let Some(Progress(report)) = &runner.options.progress else {
+        return std::future::pending().await;
+    };
+    let mut ticks = tokio::time::interval(Duration::from_millis(200));
+    loop {
+        ticks.tick().await;
+        let ledger = runner.ledger.borrow();
+        report(ledger.cases, ledger.confirmed.len());
+    }
+}

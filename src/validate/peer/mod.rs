@@ -1,0 +1,183 @@
+//! One connection or process in one revision, which sends steps and has their answers judged.
+
+mod patience;
+mod rounds;
+mod session;
+
+use std::sync::Arc;
+
+pub use patience::Patience;
+pub use rounds::responses;
+use serde_json::Value;
+
+use super::{
+    cases::Step,
+    ground::Ground,
+    judge::{Exchange, Verdict, judge},
+    link::{Answer, End, Link, Sent},
+};
+use crate::{
+    mutate::{Base, Case, Kind, Planted, Subject},
+    protocol::rules::{Faults, Rule},
+    transport::Endpoint,
+};
+
+/// Behind a balancer with no affinity, this many tries all but surely reach a session's replica.
+const AFFINITY_TRIES: usize = 48;
+/// The most requests that are kept for a reproducer or a record.
+const MAX_TRANSCRIPT: usize = 2000;
+
+pub struct Peer<'g> {
+    pub ground: &'g Ground,
+    pub subject: Subject,
+    pub link: Link,
+    /// What the server said it can do, in this revision.
+    pub capabilities: Value,
+    /// What was sent, if it is kept.
+    pub transcript: Option<Vec<Entry>>,
+    /// Whether its state is in doubt, so that it must not take another case.
+    pub is_spent: bool,
+    has_answered: bool,
+    is_settled: bool,
+    /// A stray line that came during the handshake.
+    noise: Option<String>,
+    next_id: u32,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub endpoint: Option<Arc<Endpoint>>,
+    pub sent: Sent,
+    /// Whether it is part of a legacy handshake.
+    pub opens: bool,
+    /// The method, and the kind of its answer.
+    pub summary: String,
+}
+
+pub struct Judged {
+    pub answer: Answer,
+    pub verdict: Verdict,
+    pub faults: Faults,
+    /// Whether the server did not know the session, as it is free to say at any time.
+    pub lost_session: bool,
+}
+
+impl Peer<'_> {
+    /// Plays any earlier rounds, and sends the step. `None` when it cannot or may not be sent.
+    pub async fn step(&mut self, step: &Step, patience: Patience) -> Option<Judged> {
+        if step.round == 0 {
+            return self.send(step, &step.request, patience).await;
+        }
+        let base = Box::pin(self.later_round(step)).await?;
+        self.send(step, &Case { base, mutations: step.request.mutations.clone() }, patience).await
+    }
+
+    /// Like [`Self::step`], but it persists until it reaches the replica that has the session.
+    pub async fn ask(&mut self, step: &Step, patience: Patience) -> Option<Judged> {
+        for _ in 1..AFFINITY_TRIES {
+            match self.step(step, patience).await {
+                Some(judged) if judged.lost_session => self.reconnect(),
+                outcome => return outcome,
+            }
+        }
+        self.step(step, patience).await
+    }
+
+    pub async fn result(&mut self, base: &Base) -> Option<Value> {
+        self.ask(&Step::plain(base.clone()), Patience::Full).await?.answer.result()
+    }
+
+    /// The id of the latest request, which is its progress token too.
+    pub fn last_id(&self) -> u32 {
+        self.next_id
+    }
+
+    /// Sends a request, and walks away from it.
+    pub async fn abandon(&mut self, step: &Step) -> Option<()> {
+        let (planted, sent) = self.build(&step.request)?;
+        self.link.abandon(&sent, &self.wait(&planted, Patience::Full)).await;
+        self.record(&sent, false, || format!("{}, abandoned", step.request.base.method));
+        Some(())
+    }
+
+    /// Puts a request in the transcript without sending it.
+    pub fn note(&mut self, request: &Case) {
+        if let Some(mut planted) = request.build(&self.subject, self.next_id) {
+            self.record(&take_bytes(&mut planted), false, || request.base.method.clone());
+        }
+    }
+
+    async fn send(&mut self, step: &Step, request: &Case, patience: Patience) -> Option<Judged> {
+        let (planted, sent) = self.build(request)?;
+        let mut answer = self.link.exchange(&sent, &self.wait(&planted, patience)).await;
+        answer.noise = self.noise.take().or(answer.noise);
+        self.record(&sent, false, || {
+            let name = request.base.params["name"].as_str().map(|name| format!(" {name:.60}"));
+            format!("{}{} -> {}", request.base.method, name.unwrap_or_default(), answer.signature())
+        });
+        let (subject, setting, is_settled) = (&self.subject, &self.ground.setting, self.is_settled);
+        let exchange = Exchange {
+            subject,
+            setting,
+            is_settled,
+            step,
+            planted: &planted,
+            sent: &sent,
+            answer: &answer,
+        };
+        let mut verdict = judge(&exchange);
+        let lost_session = answer.status() == Some(404)
+            && self.subject.session.is_some()
+            && planted.context.negotiated.is_some()
+            && !planted.faults.contains(Rule::LegacyMethodUnknown);
+        if lost_session {
+            verdict = Verdict { is_evaded: true, ..Verdict::default() };
+        }
+        self.take_stock(&planted, &answer).await;
+        Some(Judged { answer, verdict, faults: planted.faults, lost_session })
+    }
+
+    /// Every request passes through here, and so past the guard.
+    fn build(&mut self, request: &Case) -> Option<(Planted, Sent)> {
+        // Ids stay small enough for any parser.
+        self.next_id = self.next_id % 1_000_000_000 + 1;
+        let mut planted = request.build(&self.subject, self.next_id)?;
+        let sent = take_bytes(&mut planted);
+        self.ground.guard.admits(request, &sent).then_some((planted, sent))
+    }
+
+    async fn take_stock(&mut self, planted: &Planted, answer: &Answer) {
+        self.has_answered = true;
+        if self.subject.http {
+            self.is_spent |= planted.kind == Kind::EndSession && self.subject.session.is_some();
+            let minted =
+                answer.header("mcp-session-id").filter(|_| planted.kind == Kind::Handshake);
+            if let Some(session) = minted {
+                Box::pin(self.end_session(session)).await;
+            }
+            return;
+        }
+        // A process may take its era from its first line, whatever that is.
+        let is_plain = planted.kind == Kind::Request && planted.faults.is_empty();
+        let names_era = is_plain || planted.faults == Rule::VersionUnsupported.into();
+        self.is_spent |= !(self.is_settled || names_era)
+            || planted.kind == Kind::Handshake
+            || matches!(
+                answer.end,
+                End::Exited(_) | End::Hang | End::Lost(_) | End::Unreachable(_)
+            );
+        self.is_settled |= is_plain;
+    }
+
+    fn record(&mut self, sent: &Sent, opens: bool, summary: impl FnOnce() -> String) {
+        if let Some(entries) = self.transcript.as_mut().filter(|all| all.len() < MAX_TRANSCRIPT) {
+            let endpoint = self.link.endpoint().cloned();
+            entries.push(Entry { endpoint, sent: sent.clone(), opens, summary: summary() });
+        }
+    }
+}
+
+fn take_bytes(planted: &mut Planted) -> Sent {
+    let (headers, body) = (std::mem::take(&mut planted.headers), std::mem::take(&mut planted.body));
+    Sent { verb: planted.verb, headers, body }
+}

@@ -1,0 +1,81 @@
+//! How long to wait for an answer.
+
+use std::time::Duration;
+
+use super::Peer;
+use crate::{
+    mutate::{Kind, Planted},
+    protocol::rules::{Faults, Level, Trait},
+    validate::link::Wait,
+};
+
+/// A process may need this long to start, however short the timeout is.
+pub const START: Duration = Duration::from_secs(30);
+/// How long a live process gets to refuse a request, before its silence is reported.
+const GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub enum Patience {
+    /// Just enough to suspect a silence. Faults that were ignored before are not waited for.
+    Brisk {
+        ignored: Faults,
+    },
+    /// Enough to report a silence.
+    Full,
+    Within(Duration),
+    /// Keeps the notifications. A subscription is waited for until its first.
+    Attentive {
+        subscribes: bool,
+    },
+}
+
+impl Patience {
+    pub const BRISK: Self = Self::Brisk { ignored: Faults::NONE };
+}
+
+impl Peer<'_> {
+    pub(super) fn wait(&self, planted: &Planted, patience: Patience) -> Wait {
+        let timeout = self.ground.target.timeout;
+        let usual =
+            self.ground.lane(self.subject.revision).map_or(Duration::ZERO, |lane| lane.latency);
+        let ms = Duration::from_millis;
+        let is_request = matches!(planted.kind, Kind::Request | Kind::Handshake | Kind::Batch(_))
+            && !planted.faults.iter().any(|rule| rule.is(Trait::Unanswered));
+        let is_owed = is_request && (planted.faults.is_empty() || planted.level() > Level::Note);
+        let soon = if is_request { (2 * usual).clamp(ms(5), ms(100)) } else { Duration::ZERO };
+        let mut wait = Wait { limit: timeout, ..self.ids(planted) };
+        match patience {
+            Patience::Brisk { ignored } => {
+                let is_ignored = planted.faults.iter().any(|rule| ignored.contains(rule));
+                let grace =
+                    if is_owed { (4 * usual).clamp(ms(100), GRACE) } else { Duration::ZERO };
+                wait.nudge = Some(if is_ignored { Default::default() } else { (soon, grace) });
+                wait.limit = timeout.min((10 * usual).max(3 * GRACE));
+            }
+            Patience::Full if planted.level() == Level::Must && is_request && !planted.may_fail => {
+                wait.nudge = Some((GRACE, timeout));
+            }
+            Patience::Full => wait.nudge = Some((soon, GRACE.max(4 * usual).min(timeout))),
+            Patience::Within(limit) => wait.limit = timeout.min(limit),
+            Patience::Attentive { subscribes } => {
+                (wait.keeps_notices, wait.subscribes) = (true, subscribes)
+            }
+        }
+        if !self.has_answered && !self.subject.http {
+            wait.limit = wait.limit.max(START);
+        }
+        wait
+    }
+
+    fn ids(&self, planted: &Planted) -> Wait {
+        let number = self.next_id;
+        let ids = match planted.kind {
+            _ if self.subject.http => Vec::new(),
+            Kind::Batch(count) => (0..count).map(|index| format!("\"{number}.{index}\"")).collect(),
+            // A lenient parser may find the id in a message that is not JSON.
+            _ => vec![planted.id.clone().unwrap_or_else(|| number.to_string())],
+        };
+        let is_clouded = planted.faults.iter().any(|rule| rule.is(Trait::Clouding));
+        Wait { ids, has_id: planted.id.is_some() && !is_clouded, ..Wait::default() }
+    }
+}

@@ -1,0 +1,72 @@
+//! The earlier rounds of a call, which give a case fresh state.
+
+use serde_json::{Map, Value, value::to_raw_value};
+
+use super::{Patience, Peer};
+use crate::{
+    mutate::Base,
+    scenario::{Answers, Vars},
+    validate::cases::{Step, Twist},
+};
+
+impl Peer<'_> {
+    /// The request that answers `result`, if that asks for input.
+    pub fn retry(&self, base: &Base, result: &Value) -> Option<Base> {
+        let mut retry = Some(base.clone()).filter(|_| result["resultType"] == "input_required")?;
+        let params = retry.params.as_object_mut()?;
+        params
+            .extend(result.get("requestState").map(|state| ("requestState".into(), state.clone())));
+        params.extend(responses(result).map(|all| ("inputResponses".into(), all)));
+        Some(retry)
+    }
+
+    pub(super) async fn later_round(&mut self, step: &Step) -> Option<Base> {
+        let mut rounds = self.play(&step.request.base, step.round).await?;
+        let mut request = rounds.pop()?;
+        let (key, donor) = match &step.twist {
+            Some(Twist::StateOf(other)) => {
+                ("requestState", self.play(other, step.round).await?.pop()?)
+            }
+            Some(Twist::StaleResponses) => ("inputResponses", rounds.pop()?),
+            _ => return Some(request),
+        };
+        let swapped = donor.params.get(key).filter(|swapped| **swapped != request.params[key])?;
+        request.params[key] = swapped.clone();
+        Some(request)
+    }
+
+    /// The requests of the rounds up to this one, all but the last of which are sent.
+    async fn play(&mut self, base: &Base, round: usize) -> Option<Vec<Base>> {
+        let mut rounds = vec![base.clone()];
+        for index in 0..round {
+            let step = Step::doubtful(rounds[index].clone(), Vec::new());
+            let result = self.send(&step, &step.request, Patience::Full).await?.answer.result()?;
+            rounds.push(self.retry(base, &result)?);
+        }
+        Some(rounds)
+    }
+}
+
+/// A valid answer to each of the `inputRequests` of a result or a task.
+pub fn responses(asking: &Value) -> Option<Value> {
+    thread_local!(static ANSWERS: Answers = Answers::default());
+    let answer = |(key, request): (&String, &Value)| {
+        let (method, params) = (request["method"].as_str()?, to_raw_value(&request["params"]).ok());
+        if request["params"]["mode"] == "url" {
+            return Some((key.clone(), serde_json::json!({"action": "decline"})));
+        }
+        let (params, mut json) = (params.filter(|_| request["params"].is_object()), Vec::new());
+        ANSWERS
+            .with(|all| all.answer(method, params.as_deref(), &mut Vars::default(), &mut json))
+            .ok()?;
+        Some((key.clone(), serde_json::from_slice(&json).ok()?))
+    };
+    Some(
+        asking["inputRequests"]
+            .as_object()?
+            .iter()
+            .filter_map(answer)
+            .collect::<Map<_, _>>()
+            .into(),
+    )
+}

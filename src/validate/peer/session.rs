@@ -1,0 +1,143 @@
+//! Opening and closing a peer, with the handshake of a legacy revision.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::json;
+
+use super::{AFFINITY_TRIES, Peer, patience::START};
+use crate::{
+    client::Way,
+    mutate::Subject,
+    protocol::{Dialect, Revision, dialect::INITIALIZED},
+    transport::Endpoint,
+    validate::{
+        ground::{Ground, methods},
+        link::{Answer, Http, Link, Sent, Wait},
+    },
+};
+
+const GOODBYE: Duration = Duration::from_secs(2);
+
+impl<'g> Peer<'g> {
+    /// A peer that is ready for requests.
+    pub async fn open(ground: &'g Ground, revision: Revision) -> Result<Self, String> {
+        let mut peer = Self::connect(ground, revision, &ground.ways[0]).await?;
+        peer.greet().await.map_err(|answer| format!("initialize for {revision} got {answer}"))?;
+        Ok(peer)
+    }
+
+    /// A peer to which nothing has been sent. It keeps a transcript.
+    pub async fn connect(
+        ground: &'g Ground,
+        revision: Revision,
+        way: &Way,
+    ) -> Result<Self, String> {
+        let policy = ground.lane(revision).map_or(&ground.policy, |lane| &lane.subject.policy);
+        let method = if revision.is_modern() { "server/discover" } else { "ping" };
+        let mut alive = Vec::new();
+        Dialect::new(revision, json!({})).write_request(0, method, [b"", b""], false, &mut alive);
+        let alive = String::from_utf8_lossy(&alive);
+        let alive = alive.split_once("\"id\":0,").unwrap_or_default().1.to_owned();
+        Ok(Self {
+            ground,
+            subject: Subject {
+                policy: policy.clone(),
+                revision,
+                http: ground.is_http(),
+                session: None,
+            },
+            link: Link::open(way, alive, ground.target.timeout).await?,
+            capabilities: ground.probed.survey.capabilities.clone(),
+            transcript: Some(Vec::new()),
+            is_spent: false,
+            has_answered: false,
+            is_settled: false,
+            noise: None,
+            next_id: 0,
+        })
+    }
+
+    /// The handshake, where the revision has one. It declares no capability.
+    pub async fn greet(&mut self) -> Result<(), Box<Answer>> {
+        let revision = self.subject.revision;
+        if revision.is_modern() {
+            return Ok(());
+        }
+        let (dialect, mut body) = (Dialect::new(revision, json!({})), Vec::new());
+        let params = crate::protocol::dialect::members(&dialect.initialize());
+        dialect.write_request(0, "initialize", [params.as_bytes(), b""], false, &mut body);
+        let sent = Sent { verb: "POST", headers: media_types(), body };
+        let limit = self.ground.target.timeout;
+        let limit = if self.subject.http { limit } else { limit.max(START) };
+        let wait = Wait { ids: vec!["0".to_owned()], limit, ..Wait::default() };
+        let mut answer = self.link.exchange(&sent, &wait).await;
+        self.record(&sent, true, || format!("initialize -> {}", answer.signature()));
+        self.subject.session = answer.header("mcp-session-id").map(str::to_owned);
+        let agreed =
+            answer.result().filter(|result| result["protocolVersion"] == revision.as_str());
+        let Some(mut hello) = agreed else { return Err(Box::new(answer)) };
+        self.capabilities = hello["capabilities"].take();
+        self.subject.policy.methods = methods(&self.capabilities);
+        self.subject.policy.sessions = self.subject.session.is_some();
+        (self.noise, self.has_answered, self.is_settled) = (answer.noise.take(), true, true);
+
+        let headers = self.session_headers(self.subject.session.as_deref());
+        let sent = Sent { verb: "POST", headers, body: INITIALIZED.to_vec() };
+        let wait = Wait { nudge: Some(Default::default()), limit, ..Wait::default() };
+        for _ in 0..AFFINITY_TRIES {
+            let answer = self.link.exchange(&sent, &wait).await;
+            if answer.status() != Some(404) {
+                self.noise = self.noise.take().or(answer.noise);
+                break;
+            }
+            self.reconnect();
+        }
+        self.record(&sent, true, || "notifications/initialized".to_owned());
+        Ok(())
+    }
+
+    /// Over HTTP, sends the next request on a new connection.
+    pub fn reconnect(&mut self) {
+        if let Some(endpoint) = self.link.endpoint() {
+            self.move_to(&Arc::clone(endpoint));
+        }
+    }
+
+    pub fn move_to(&mut self, endpoint: &Arc<Endpoint>) {
+        self.link = Link::Http(Http::new(Arc::clone(endpoint)));
+    }
+
+    pub async fn close(mut self) {
+        self.part().await;
+    }
+
+    /// Ends the session, if there is one.
+    pub async fn part(&mut self) {
+        if let Some(session) = self.subject.session.take() {
+            self.end_session(&session).await;
+        }
+    }
+
+    pub(super) async fn end_session(&mut self, session: &str) {
+        let sent =
+            Sent { verb: "DELETE", headers: self.session_headers(Some(session)), body: Vec::new() };
+        self.link.exchange(&sent, &Wait { limit: GOODBYE, ..Wait::default() }).await;
+    }
+
+    fn session_headers(&self, session: Option<&str>) -> Vec<(String, Vec<u8>)> {
+        let revision = self
+            .subject
+            .revision
+            .min(self.subject.policy.legacy().unwrap_or(Revision::LATEST_LEGACY));
+        let mut headers = media_types();
+        headers.push(("MCP-Protocol-Version".to_owned(), revision.as_str().into()));
+        headers.extend(session.map(|id| ("Mcp-Session-Id".to_owned(), id.into())));
+        headers
+    }
+}
+
+fn media_types() -> Vec<(String, Vec<u8>)> {
+    let both =
+        [("Content-Type", "application/json"), ("Accept", "application/json, text/event-stream")];
+    both.map(|(name, value)| (name.to_owned(), value.into())).into()
+}
