@@ -8,7 +8,7 @@ use super::output::{OutputArgs, load};
 use crate::{
     result::{
         Body, Document, Status,
-        compare::{Comparison, Tolerance},
+        compare::{Compared, Comparison, ReleaseComparison, Tolerance},
     },
     scenario::Secrets,
 };
@@ -29,11 +29,18 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     let output = args.output.prepare("compare")?;
     args.output.spare([&args.base, &args.new])?;
     let (base, new) = (load(&args.base)?, load(&args.new)?);
+    let records = base.body.validation().zip(new.body.validation());
+    if let Some(releases) = records.and_then(|(base, new)| ReleaseComparison::new(base, new)) {
+        let status = releases.verdict.status();
+        let body = Body::Compare(Compared::Releases(Box::new(releases)));
+        return output.finish(Document::new(body, status, Vec::new()), &Secrets::default());
+    }
     let (comparison, warnings) =
         Comparison::of_results(&base, &new, args.tolerance).with_context(|| {
             format!("cannot compare {} with {}", args.base.display(), args.new.display())
         })?;
     let status = comparison.verdict.status();
-    let document = Document::new(Body::Compare(Box::new(comparison)), status, warnings);
+    let document =
+        Document::new(Body::Compare(Compared::Runs(Box::new(comparison))), status, warnings);
     output.finish(Document { machine: new.machine, ..document }, &Secrets::default())
 }

@@ -3,10 +3,10 @@
 mod ab;
 mod baseline;
 mod capacity;
-mod compare;
-mod hosting;
 mod check;
+mod compare;
 mod fuzz;
+mod hosting;
 mod init;
 mod merge;
 pub mod output;

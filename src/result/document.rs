@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
-use super::{Ab, Capacity, Probe, Run, Scale, compare::Comparison};
+use super::{Ab, Capacity, Probe, Run, Scale, compare::Compared};
 
 /// The version of the saved format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -54,7 +54,7 @@ pub enum Body {
     Run(Box<Run>),
     Capacity(Box<Capacity>),
     Scale(Box<Scale>),
-    Compare(Box<Comparison>),
+    Compare(Compared),
     Ab(Box<Ab>),
 }
 

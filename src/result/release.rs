@@ -43,13 +43,13 @@ pub struct Support {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FeatureResult {
     pub name: String,
-    pub outcome: Outcome,
+    pub outcome: FeatureOutcome,
     pub detail: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum FeatureOutcome {
     Works,
     /// With a finding below `must`.
     Flawed,
@@ -57,7 +57,7 @@ pub enum Outcome {
     Untested,
 }
 
-impl std::fmt::Display for Outcome {
+impl std::fmt::Display for FeatureOutcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
     }

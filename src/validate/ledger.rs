@@ -141,23 +141,32 @@ impl Ledger {
     }
 
     pub fn confirm(&mut self, confirmed: Confirmed) {
-        let Violation { cause, level, .. } = &confirmed.violation;
-        if self.confirmed.get(cause).is_none_or(|known| known.violation.level < *level) {
-            self.confirmed.insert(cause.clone(), confirmed);
+        if !self.explains(&confirmed.violation, &confirmed.case) {
+            self.confirmed.retain(|_, known| !confirmed.explains(&known.violation, &known.case));
+            self.confirmed.insert(confirmed.violation.cause.clone(), confirmed);
         }
     }
 
-    /// Whether a finding has the same cause, or is a part of this case that gets the same answer.
     pub fn explains(&self, violation: &Violation, case: &Case) -> bool {
-        self.confirmed.values().any(|Confirmed { violation: known, case: known_case, .. }| {
-            let (part, whole) = (known_case.mutations(), case.mutations());
-            let has_its_faults =
-                !known.faults.is_empty() && known.faults | violation.faults == violation.faults;
-            let is_part =
-                has_its_faults || !part.is_empty() && part.iter().all(|one| whole.contains(one));
-            let is_alike = whole.len() > part.len() && known.signature == violation.signature;
-            known.level >= violation.level
-                && (known.cause == violation.cause || is_part && is_alike)
-        })
+        self.confirmed.values().any(|known| known.explains(violation, case))
+    }
+}
+
+impl Confirmed {
+    /// Whether it has the same cause, or gets the same answer to a part of the case.
+    fn explains(&self, violation: &Violation, case: &Case) -> bool {
+        let (known, part, whole) = (&self.violation, self.case.mutations(), case.mutations());
+        let shares_fault = known.faults.iter().any(|rule| violation.faults.contains(rule));
+        let has_its_faults = shares_fault && known.faults | violation.faults == violation.faults;
+        let is_part = whole.len() > part.len()
+            && (has_its_faults || !part.is_empty() && part.iter().all(|one| whole.contains(one)));
+        // A wrong refusal in the very same words comes from the same place.
+        let is_same_refusal = shares_fault
+            && known.cause.starts_with("refusal")
+            && known.observed == violation.observed;
+        known.level >= violation.level
+            && (known.cause == violation.cause
+                || is_part && known.signature == violation.signature
+                || is_same_refusal)
     }
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     protocol::Revision,
-    result::{FeatureResult, Outcome, Release, Support},
+    result::{FeatureOutcome, FeatureResult, Release, Support},
 };
 
 /// What only the user knows about a release.
@@ -47,7 +47,7 @@ pub async fn tour(runner: &Runner<'_>, labels: &Labels, summary: &mut Summary) -
     lifecycle.extend(accepted().any(|revision| !revision.is_modern()).then_some(handshake));
     if let Some(newest) = revisions.iter().find(|support| !support.features.is_empty()) {
         let untested =
-            newest.features.iter().filter(|feature| feature.outcome == Outcome::Untested);
+            newest.features.iter().filter(|feature| feature.outcome == FeatureOutcome::Untested);
         summary.untested.extend(
             untested.map(|feature| format!("The feature {}: {}.", feature.name, feature.detail)),
         );
@@ -92,7 +92,7 @@ async fn visit(runner: &Runner<'_>, revision: Revision) -> (Support, Vec<Vec<Str
             },
         };
         let tried = features::try_out(feature, &mut peer).await;
-        if tried.outcome != Outcome::Untested {
+        if tried.outcome != FeatureOutcome::Untested {
             runner.ledger.borrow_mut().count(&tried.verdict);
         }
         runner.suspect_all(&Case::Feature { revision, feature }, &tried.verdict);

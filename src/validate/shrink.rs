@@ -52,7 +52,7 @@ impl Runner<'_> {
             Case::Feature { revision, feature } => {
                 let mut peer = Peer::open(self.ground, *revision).await?;
                 let tried = features::try_out(*feature, &mut peer).await;
-                if tried.outcome == crate::result::Outcome::Untested {
+                if tried.outcome == crate::result::FeatureOutcome::Untested {
                     peer.close().await;
                     return Err(tried.detail);
                 }

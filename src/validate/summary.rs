@@ -14,7 +14,8 @@ use super::{
 use crate::{
     protocol::rules::Level,
     result::{
-        Audit, Body, Coverage, Document, Finding, Outcome, Release, Status, Validation, Warning,
+        Audit, Body, Coverage, Document, FeatureOutcome, Finding, Release, Status, Validation,
+        Warning,
     },
 };
 
@@ -127,11 +128,12 @@ impl Summary {
                 .filter(|(_, causes)| !causes.is_empty())
             {
                 if among(causes).is_empty() {
-                    feature.outcome = Outcome::Untested;
+                    feature.outcome = FeatureOutcome::Untested;
                     feature.detail = format!("not confirmed by a second try: {}", feature.detail);
                 }
             }
-            let fails = support.features.iter().any(|feature| feature.outcome == Outcome::Fails);
+            let fails =
+                support.features.iter().any(|feature| feature.outcome == FeatureOutcome::Fails);
             support.works = (!support.features.is_empty()).then_some(!fails);
         }
         let Some(audit) = &mut self.audit else { return };

@@ -3,7 +3,7 @@
 use crate::{
     protocol::rules::Level,
     report::outline::{self, Cell, Outline, Table, Tone},
-    result::{Finding, Outcome, Release, Validation},
+    result::{FeatureOutcome, Finding, Release, Validation},
     stats::Unit,
 };
 
@@ -136,7 +136,7 @@ fn describe_release(release: &Release, outline: &mut Outline) {
         supports.iter().flat_map(|one| one.features.iter().map(move |feature| (one, feature)))
     {
         names.extend(
-            (feature.outcome != Outcome::Untested && !names.contains(&&feature.name))
+            (feature.outcome != FeatureOutcome::Untested && !names.contains(&&feature.name))
                 .then_some(&feature.name),
         );
         details.row([
@@ -172,7 +172,7 @@ fn describe_rules(Validation { rules, findings, .. }: &Validation, outline: &mut
     if !idle.is_empty() {
         let idle: Vec<_> = idle.iter().map(|rule| rule.rule.as_str()).collect();
         text += &format!(
-            " The others need another transport, era, kind of tool or command: {}.",
+            " The others need another transport, era, tool or command, or more cases: {}.",
             idle.join(", ")
         );
     }
@@ -191,12 +191,12 @@ fn describe_rules(Validation { rules, findings, .. }: &Validation, outline: &mut
     outline.section("Cases by rule").page_only().table(table);
 }
 
-fn outcome(outcome: Outcome) -> Cell {
+fn outcome(outcome: FeatureOutcome) -> Cell {
     Cell::text(outcome.to_string()).tone(match outcome {
-        Outcome::Works => Tone::Good,
-        Outcome::Flawed => Tone::Doubtful,
-        Outcome::Fails => Tone::Bad,
-        Outcome::Untested => Tone::Muted,
+        FeatureOutcome::Works => Tone::Good,
+        FeatureOutcome::Flawed => Tone::Doubtful,
+        FeatureOutcome::Fails => Tone::Bad,
+        FeatureOutcome::Untested => Tone::Muted,
     })
 }
 

@@ -7,12 +7,13 @@ mod findings;
 mod measurement;
 mod probe;
 mod processes;
+mod releases;
 mod run;
 mod scale;
 mod timeline;
 
 use super::outline::{Outline, Text};
-use crate::result::{Body, Document, Machine, Status, TargetInfo};
+use crate::result::{Body, Document, Machine, Status, TargetInfo, compare::Compared};
 
 pub fn outline(document: &Document) -> Outline {
     let Machine { os, arch, cpu, cores } = &document.machine;
@@ -41,7 +42,8 @@ pub fn outline(document: &Document) -> Outline {
         Body::Capacity(capacity) => capacity::describe(capacity, &mut outline),
         Body::Scale(scale) => scale::describe(scale, &mut outline),
         Body::Ab(ab) => ab::describe(ab, &mut outline),
-        Body::Compare(comparison) => compare::describe(comparison, &mut outline),
+        Body::Compare(Compared::Runs(runs)) => compare::describe(runs, &mut outline),
+        Body::Compare(Compared::Releases(releases)) => releases::describe(releases, &mut outline),
     }
     if document.status == Status::Interrupted {
         (outline.verdict, outline.tone) =

@@ -3,6 +3,8 @@
 mod advice;
 mod change;
 mod figure;
+mod releases;
+mod schemas;
 mod tolerance;
 
 use schemars::JsonSchema;
@@ -11,6 +13,7 @@ use serde_json::{Map, Value};
 
 pub use advice::protocol_doubt;
 pub use change::{ALLOWANCE, Change, Scale};
+pub use releases::{Build, Difference, ReleaseComparison};
 pub use tolerance::Tolerance;
 
 use super::{Body, Document, Run, Setup, Status, TargetInfo, Totals, Warning, workload};
@@ -20,6 +23,14 @@ use crate::stats::Histogram;
 pub const MIN_REPETITIONS: usize = 5;
 /// The chance that any interval of a comparison wrongly lies on the worse side of zero.
 pub const FALSE_ALARM_RATE: f64 = 0.005;
+
+/// What `compare` saves.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "it is a comparison of neither runs nor releases")]
+pub enum Compared {
+    Runs(Box<Comparison>),
+    Releases(Box<ReleaseComparison>),
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
@@ -70,7 +81,7 @@ pub struct Side {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Incomparable {
-    #[error("only results of `run` or `merge` can be compared")]
+    #[error("only two results of `run` or `merge`, or two of `check`, can be compared")]
     NotARun,
     #[error("the workloads differ, base against new: {0}")]
     Workload(String),

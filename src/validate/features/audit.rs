@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Feature, try_out};
 use crate::{
     protocol::rules::Level,
-    result::{Audit, Outcome, Status},
+    result::{Audit, FeatureOutcome, Status},
     stats::Unit,
     validate::{cases::Case, peer::Peer, runner::Runner, summary::Summary},
 };
@@ -33,7 +33,7 @@ pub async fn audit(runner: &Runner<'_>, summary: &mut Summary) -> Option<Audit> 
             let tried = try_out(feature, &mut peer).await;
             peer.close().await;
             runner.suspect_all(&Case::Feature { revision, feature }, &tried.verdict);
-            if tried.outcome == Outcome::Untested {
+            if tried.outcome == FeatureOutcome::Untested {
                 summary
                     .untested
                     .extend(is_asked.then(|| format!("The audit's {feature}: {}.", tried.detail)));

@@ -24,7 +24,7 @@ use super::{
 use crate::{
     mutate::Base,
     protocol::{Revision, rules::Level},
-    result::Outcome,
+    result::FeatureOutcome,
 };
 
 const DECOY: &str = "mcpvolley-decoy";
@@ -69,7 +69,7 @@ impl std::fmt::Display for Feature {
 }
 
 pub struct Tried {
-    pub outcome: Outcome,
+    pub outcome: FeatureOutcome,
     pub detail: String,
     /// Of the violation that ended it.
     pub cause: Option<String>,
@@ -98,12 +98,13 @@ pub async fn try_out(feature: Feature, peer: &mut Peer<'_>) -> Tried {
     let flow = Box::pin(tour.run(feature)).await;
     let Tour { verdict, spread, .. } = tour;
     let (outcome, detail, cause) = match (flow, verdict.violations.last()) {
-        (Ok(detail), _) => (Outcome::Works, detail, None),
+        (Ok(detail), _) => (FeatureOutcome::Works, detail, None),
         (Err(Halt::Violated), Some(Violation { level, observed, cause, .. })) => {
-            let outcome = if *level == Level::Must { Outcome::Fails } else { Outcome::Flawed };
+            let outcome =
+                if *level == Level::Must { FeatureOutcome::Fails } else { FeatureOutcome::Flawed };
             (outcome, observed.clone(), Some(cause.clone()))
         }
-        (Err(Halt::Untested(why)), _) => (Outcome::Untested, why, None),
+        (Err(Halt::Untested(why)), _) => (FeatureOutcome::Untested, why, None),
         (Err(Halt::Violated), None) => unreachable!("a halt follows its violation"),
     };
     Tried { outcome, detail, cause, verdict, spread }

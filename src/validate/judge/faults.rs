@@ -161,7 +161,7 @@ impl Judge<'_> {
             && !has(Rule::VersionHeaderMissing);
         planted.ceiling.min(match is_dual && UNMARKED.into_iter().any(has) && !header_is_modern {
             false => Level::Must,
-            true if is_settled || subject.http => Level::Should,
+            true if is_settled && !subject.http => Level::Should,
             true => Level::Note,
         })
     }

@@ -112,6 +112,10 @@ pub fn judge(exchange: &Exchange<'_>) -> Verdict {
     let mut judge = Judge { of: exchange, verdict: Verdict::default() };
     judge.answer();
     let mut verdict = judge.verdict;
+    // A removed method that is answered as it used to be is one bug, not two.
+    if verdict.violations.iter().any(|one| one.clause == Clause::Duty(Duty::ResultType)) {
+        verdict.violations.retain(|one| one.clause != Clause::Fault(Rule::MethodRemoved));
+    }
     for violation in &mut verdict.violations {
         (violation.signature, violation.faults) =
             (exchange.answer.signature(), exchange.planted.faults);

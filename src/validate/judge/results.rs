@@ -88,6 +88,9 @@ impl Judge<'_> {
                 is_reserved.then(|| answer.to_string()),
             );
         }
+        if is_clear {
+            self.success(false);
+        }
         if is_clear && step.omits_only_responses() && step.twist.is_none() {
             self.fail(Duty::AskAgain, "input_required");
         }

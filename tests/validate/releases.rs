@@ -1,0 +1,74 @@
+//! The release record, and `compare` on two of them.
+
+use serde_json::{Value, json};
+
+use crate::support::command::{Workspace, mcpvolley};
+
+#[test]
+fn two_records_show_what_breaks_a_client() {
+    let labels = "--sdk-version 'sdk 2.4' --host-build 'desk 1' --host-build 'term 2'";
+    let mut base = mcpvolley(&format!("check {labels} --json -- SELF serve --stdio")).result(0);
+    let release = &base["release"];
+    assert_eq!(
+        json!([
+            release["protocol_revision"],
+            release["sdk_version"],
+            release["host_builds"],
+            release["transport"]
+        ]),
+        json!(["2026-07-28", "sdk 2.4", ["desk 1", "term 2"], "stdio"])
+    );
+    assert!(release["server_build"].as_str().unwrap().starts_with("mcpvolley"));
+    assert!(release["revisions"].as_array().unwrap().iter().all(|one| one["works"] == true));
+    assert_eq!(release["revisions"][1]["sequence"][0], "initialize -> result");
+
+    let tool = |input: Value, required: Value, states: Value| {
+        let output = json!({"properties": {"state": {"$ref": "#/$defs/state"}}, "$defs": {"state": {"enum": states}}});
+        json!([{"name": "find", "inputSchema": {"properties": input, "required": required}, "outputSchema": output}])
+    };
+    let text = json!({"type": "string"});
+    base["release"]["tools"] =
+        tool(json!({"q": text, "page": text}), json!(["q"]), json!(["open"]));
+    let compare = |edit: &dyn Fn(&mut Value), code| {
+        let mut new = base.clone();
+        edit(&mut new["release"]);
+        let here = Workspace::new()
+            .with_file("a.json", base.to_string())
+            .with_file("b.json", new.to_string());
+        let result = here.run("compare a.json b.json --json --out c.json").result(code);
+        assert!(here.run("report c.json").stdout.contains("compare releases"));
+        let lines = |table: &str| {
+            result[table]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|one| format!("{} {}", one["subject"], one["change"]).replace(['"', '\\'], ""))
+                .collect::<Vec<_>>()
+        };
+        (lines("protocol_changes"), lines("tool_changes"))
+    };
+
+    assert_eq!(compare(&|_| (), 0), (vec![], vec![]));
+    let harmless = tool(json!({"q": text, "page": text, "sort": text}), json!([]), json!(["open"]));
+    assert_eq!(
+        compare(&|new| new["tools"] = harmless.clone(), 0).1,
+        ["find input.sort it is new", "find input.q it is no longer required"]
+    );
+    let breaking = tool(
+        json!({"query": text, "page": text}),
+        json!(["query", "page"]),
+        json!(["open", "held"]),
+    );
+    assert_eq!(
+        compare(&|new| new["tools"] = breaking.clone(), 1).1,
+        [
+            "find input.q it is renamed to query",
+            "find input.page it is now required",
+            "find output.state the enum value held is new"
+        ]
+    );
+    assert_eq!(
+        compare(&|new| new["revisions"][4]["accepted"] = json!(false), 1),
+        (vec!["2024-11-05 is no longer accepted".to_owned()], vec![])
+    );
+}

@@ -1,0 +1,70 @@
+//! Processes that crash, fall silent, remember or chatter: the reference server behind a shell loop.
+
+use std::process::Command;
+
+use mcpvolley::{result::Document, scenario::Target};
+
+use crate::{check, each, findings, fuzz, ids, naming, support::command::BINARY};
+
+/// `cases` are the arms of a `case` on each line, which may change it, skip it or exit.
+fn filtered(cases: &str) -> Target {
+    let script = format!(
+        r#"exec 3>&1; mkfifo "$0/$$"; "$1" serve --stdio --era modern <"$0/$$" & exec >"$0/$$"; rm "$0/$$"
+        while IFS= read -r line; do case $line in {cases} esac; printf '%s\n' "$line"; done"#
+    );
+    let directory = std::env::temp_dir();
+    Target::command(["sh", "-c", &script, directory.to_str().unwrap(), BINARY]).unwrap()
+}
+
+fn steps(document: &Document) -> usize {
+    findings(document)[0].case["trial"]["steps"].as_array().unwrap().len()
+}
+
+#[test]
+fn the_reference_server_gives_no_finding_in_any_era() {
+    each(&["modern", "legacy", "dual"], |era| {
+        let target = Target::command([BINARY, "serve", "--stdio", "--era", era]).unwrap();
+        let found = [fuzz(&target, &naming(&["book"]), 1500), check(&target, &naming(&["book"]))];
+        found
+            .iter()
+            .any(|one| !ids(one).is_empty())
+            .then(|| format!("{era}: {:?}", found.each_ref().map(ids)))
+    });
+}
+
+#[test]
+fn a_crash_is_one_finding_with_its_last_words_and_the_campaign_goes_on() {
+    let document = check(&filtered("''|*'}x') echo 'cannot parse' >&2; exit 3;;"), &naming(&[]));
+    assert_eq!(ids(&document), ["should crash/exit-status-3"]);
+    assert!(findings(&document)[0].observed.contains("cannot parse"));
+    assert!(document.body.validation().unwrap().cases > 300);
+    let again =
+        Command::new("sh").args(["-c", &findings(&document)[0].reproducer]).output().unwrap();
+    assert_eq!(again.status.code(), Some(3));
+}
+
+#[test]
+fn a_silence_is_confirmed_and_reported() {
+    let document = check(&filtered(r#"*'"_meta":'[t2\"[]*) continue;;"#), &naming(&[]));
+    assert_eq!(
+        (ids(&document), steps(&document)),
+        (vec!["should meta-type/unanswered".to_owned()], 1)
+    );
+}
+
+#[test]
+fn a_remembered_version_is_shrunk_to_a_sequence_of_two() {
+    let remembers = r#"*1900-01-01*) [ "$seen" ] && line="${line%%1900-01-01*}2026-07-28${line#*1900-01-01}";; *tools/*) seen=1;;"#;
+    let document = check(&filtered(remembers), &naming(&[]));
+    assert_eq!(
+        (ids(&document), steps(&document)),
+        (vec!["must version-unsupported/served".to_owned()], 2)
+    );
+}
+
+#[test]
+fn a_banner_on_stdout_is_a_finding() {
+    let script = r#"echo Starting up; exec "$0" serve --stdio"#;
+    let document = fuzz(&Target::command(["sh", "-c", script, BINARY]).unwrap(), &naming(&[]), 100);
+    assert_eq!(ids(&document), ["must stdout-noise"]);
+}
