@@ -6,6 +6,7 @@
 mod support;
 
 mod features;
+mod findings;
 mod messages;
 mod outcome;
 mod programs;
