@@ -15,7 +15,8 @@ use crate::{
 const CASES: u32 = 1500;
 
 fn ids(result: &Value, level: &str) -> Vec<String> {
-    let findings = result["findings"].as_array().unwrap().iter().filter(|one| one["level"] == level);
+    let findings =
+        result["findings"].as_array().unwrap().iter().filter(|one| one["level"] == level);
     findings.map(|one| one["id"].as_str().unwrap().to_owned()).collect()
 }
 
@@ -64,18 +65,29 @@ fn rust_on_stdio_answers_a_first_ping_as_a_legacy_one() {
 #[test]
 #[ignore = "needs the SDK servers and nginx"]
 fn python_replicas_are_diagnosed_without_a_shared_key_and_pass_with_one() {
-    for (env, verdict) in [(&[][..], "failed"), (&[("STATE_KEY", &*"k".repeat(32))][..], "passed")] {
+    for (env, verdict) in [(&[][..], "failed"), (&[("STATE_KEY", &*"k".repeat(32))][..], "passed")]
+    {
         let replicas = [(); 2].map(|()| sdk::http_with_env("python", env));
         let nginx = round_robin(&replicas);
-        let line = format!("check --tool book --protocol 2026-07-28 --behind-proxy --replica-header X-Replica --json --url {}", nginx.url());
+        let line = format!(
+            "check --tool book --protocol 2026-07-28 --behind-proxy --replica-header X-Replica --json --url {}",
+            nginx.url()
+        );
         let result: Value = serde_json::from_str(&mcpvolley(&line).stdout).unwrap();
-        assert_eq!((&result["audit"]["status"], &result["audit"]["replicas"]), (&verdict.into(), &2.into()));
-        assert_eq!(result["audit"]["message"].as_str().unwrap().contains("same key"), env.is_empty());
+        assert_eq!(
+            (&result["audit"]["status"], &result["audit"]["replicas"]),
+            (&verdict.into(), &2.into())
+        );
+        assert_eq!(
+            result["audit"]["message"].as_str().unwrap().contains("same key"),
+            env.is_empty()
+        );
     }
 }
 
 fn round_robin(replicas: &[Listening]) -> Nginx {
-    let servers: String = replicas.iter().map(|one| format!("server 127.0.0.1:{};", one.port)).collect();
+    let servers: String =
+        replicas.iter().map(|one| format!("server 127.0.0.1:{};", one.port)).collect();
     Nginx::start(&format!(
         "upstream replicas {{ {servers} }}
         server {{ listen LISTEN; location / {{

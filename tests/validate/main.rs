@@ -42,9 +42,10 @@ fn ids(document: &Document) -> Vec<String> {
 
 /// Runs every trial, a few at a time, and fails with all the complaints at once.
 fn each<T: Sync>(trials: &[T], complaint: impl Fn(&T) -> Option<String> + Sync) {
+    let complaint = &complaint;
     let complaints: Vec<_> = std::thread::scope(|scope| {
         let run =
-            |part| scope.spawn(|| <[T]>::iter(part).filter_map(&complaint).collect::<Vec<_>>());
+            |part| scope.spawn(move || <[T]>::iter(part).filter_map(complaint).collect::<Vec<_>>());
         let threads: Vec<_> = trials.chunks(trials.len().div_ceil(4)).map(run).collect();
         threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
     });
