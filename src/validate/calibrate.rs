@@ -120,7 +120,10 @@ async fn rounds(
     for _ in 0..2 * MAX_ROUNDS {
         let began = Instant::now();
         let request = Step::plain(rounds[rounds.len() - 1].clone());
-        let answer = peer.ask(&request, Patience::Within(SLOW)).await.ok_or(None)?.answer;
+        // A listing is worth having however slow it is, as there may be nothing else.
+        let patience =
+            if base.params == json!({}) { Patience::Full } else { Patience::Within(SLOW) };
+        let answer = peer.ask(&request, patience).await.ok_or(None)?.answer;
         let result = answer.result();
         if learn(peer, base, &answer, result.as_ref()) {
             continue;

@@ -141,7 +141,15 @@ impl Ledger {
     }
 
     pub fn confirm(&mut self, confirmed: Confirmed) {
-        if !self.explains(&confirmed.violation, &confirmed.case) {
+        // Of two that explain each other, the same one must win whichever came first.
+        let rank =
+            |one: &Confirmed| (one.violation.faults.iter().count(), one.violation.cause.clone());
+        let prevails = |known: &Confirmed| {
+            known.explains(&confirmed.violation, &confirmed.case)
+                && (!confirmed.explains(&known.violation, &known.case)
+                    || rank(known) <= rank(&confirmed))
+        };
+        if !self.confirmed.values().any(prevails) {
             self.confirmed.retain(|_, known| !confirmed.explains(&known.violation, &known.case));
             self.confirmed.insert(confirmed.violation.cause.clone(), confirmed);
         }

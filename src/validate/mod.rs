@@ -162,6 +162,9 @@ pub fn replay(
 async fn replay_one(runner: &Runner<'_>, finding: &crate::result::Finding) -> Result<bool, String> {
     let case: Case = serde_json::from_value(finding.case.clone())
         .map_err(|error| format!("its case is damaged: {error}"))?;
+    if !case.is_within_limits() {
+        return Err("its case is larger than any that mcpvolley writes".to_owned());
+    }
     if !runner.ground.policy.revisions.contains(&case.revision()) {
         return Err(format!("the server does not speak {}", case.revision()));
     }

@@ -35,8 +35,8 @@ pub struct Runner<'g> {
     pub ledger: RefCell<Ledger>,
     /// Why the server cannot be reached any more.
     pub down: RefCell<Option<String>>,
-    /// The last case that lost its connection.
-    pub last_lost: RefCell<Option<Trial>>,
+    /// The first case to lose its connection since the last answer, and how many were drawn by then.
+    pub first_lost: RefCell<Option<(Trial, u64)>>,
     drawn: Cell<u64>,
     /// The cases that are sent or on their way.
     claimed: Cell<u64>,
@@ -54,8 +54,8 @@ type Seats<'g> = BTreeMap<Revision, (Peer<'g>, VecDeque<Step>)>;
 
 impl<'g> Runner<'g> {
     pub fn new(ground: &'g Ground, options: &'g Options) -> Self {
-        let (ledger, down, last_lost, drawn, claimed) = Default::default();
-        Self { ground, options, ledger, down, last_lost, drawn, claimed }
+        let (ledger, down, first_lost, drawn, claimed) = Default::default();
+        Self { ground, options, ledger, down, first_lost, drawn, claimed }
     }
 
     pub fn workers(&self) -> usize {
@@ -123,9 +123,16 @@ impl<'g> Runner<'g> {
             let Some(mut judged) = peer.step(step, patience).await else { continue };
             match &judged.answer.end {
                 End::Unreachable(why) => return Err(why.clone()),
-                End::Lost(_) => drop(self.last_lost.replace(Some(trial.clone()))),
+                End::Lost(_) => {
+                    self.first_lost
+                        .borrow_mut()
+                        .get_or_insert_with(|| (trial.clone(), self.drawn.get()));
+                }
                 End::Silence => self.ledger.borrow_mut().note_silence(judged.faults),
-                _ => peer.is_spent |= judged.lost_session,
+                _ => {
+                    self.first_lost.borrow_mut().take_if(|(_, drawn)| index >= *drawn);
+                    peer.is_spent |= judged.lost_session;
+                }
             }
             for violation in judged.verdict.violations.drain(..) {
                 let steps = trial.steps[..=place].to_vec();

@@ -82,7 +82,11 @@ impl Summary {
             );
             warnings.push(Warning::new("cases_put_off", message));
         }
-        if ledger.evaded > ledger.cases / 2 || ledger.cases == 0 && self.seed.is_some() {
+        let serves_nothing = ground.lanes.iter().all(|lane| lane.stocks.is_empty());
+        if serves_nothing
+            || ledger.evaded > ledger.cases / 2
+            || ledger.cases == 0 && self.seed.is_some()
+        {
             self.doubt(Status::Inconclusive);
         }
 
@@ -160,7 +164,7 @@ async fn outage(runner: &Runner<'_>) -> Option<Confirmed> {
     let why = runner.down.take()?;
     let revision = runner.ground.revisions[0];
     let good = || Some(runner.ground.lane(revision)?.trial(runner.good_step(revision)));
-    let trial = runner.last_lost.take().or_else(good)?;
+    let trial = runner.first_lost.take().map(|(trial, _)| trial).or_else(good)?;
     let mut peer = Peer::connect(runner.ground, trial.revision, &runner.ground.ways[0]).await.ok();
     for step in &trial.steps {
         peer.iter_mut().for_each(|peer| peer.note(&step.request));
@@ -168,7 +172,7 @@ async fn outage(runner: &Runner<'_>) -> Option<Confirmed> {
     let mut violation =
         Verdict::default().fail(Duty::Survive, "the server goes on serving", why).clone();
     violation.because("unreachable").message =
-        "The server went down and stayed down. The case is the last that lost its \
+        "The server went down and stayed down. The case is the first that lost its \
         connection; with --concurrency 1, that is the one at fault."
             .to_owned();
     let transcript = peer.and_then(|peer| peer.transcript).unwrap_or_default();

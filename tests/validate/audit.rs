@@ -90,8 +90,9 @@ fn behind_one_url_only_a_crossing_makes_a_pass() {
 fn a_balancer_over_replicas_with_their_own_keys_is_diagnosed_unasked() {
     let turn = AtomicUsize::new(0);
     let balancer = Bent::new(Era::Modern, move |request, forward| {
-        let is_retry =
-            request.json["params"]["requestState"].is_string() && request.faults().is_empty();
+        let is_retry = request.json["params"]["requestState"].is_string()
+            && request.json["id"].is_number()
+            && request.faults().is_empty();
         if is_retry && turn.fetch_add(1, SeqCst) % 3 != 2 {
             request.refused(200, -32602)
         } else {

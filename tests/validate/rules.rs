@@ -43,7 +43,7 @@ fn a_server_that_breaks_one_rule_gives_one_finding() {
             BatchSize => (Era::Legacy, Revision::V2025_03_26),
             LegacyVersionHeader | InitializeHeader | SessionUnknown | Uninitialized
             | LegacyMethodUnknown => (Era::Legacy, Revision::LATEST_LEGACY),
-            VersionHeaderOmitted | VersionLegacy | InitializeModern => {
+            VersionHeaderOmitted | VersionMismatch | VersionLegacy | InitializeModern => {
                 (Era::Dual, Revision::LATEST)
             }
             _ => (Era::Modern, Revision::LATEST),

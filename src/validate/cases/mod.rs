@@ -10,7 +10,7 @@ pub use stream::seeded;
 
 use super::features::Feature;
 use crate::{
-    mutate::{self, Base, Field, Form, Mutation},
+    mutate::{self, Base, Field, Form, Mutation, Payload},
     protocol::Revision,
 };
 
@@ -70,6 +70,24 @@ impl Case {
         match self {
             Self::Trial(trial) => trial.steps.iter().map(step).sum(),
             Self::Feature { .. } => usize::MAX,
+        }
+    }
+
+    /// Whether a case from a file is no larger than any that is generated.
+    pub fn is_within_limits(&self) -> bool {
+        let is_small = |mutation: &Mutation| match mutation {
+            Mutation::Payload(Payload::Size(size) | Payload::Depth(size)) => *size <= 16 << 20,
+            Mutation::Form(Form::Batch(count)) => *count <= 1000,
+            _ => true,
+        };
+        let is_small = |step: &Step| {
+            step.round <= 16
+                && step.request.mutations.len() <= 16
+                && step.request.mutations.iter().all(is_small)
+        };
+        match self {
+            Self::Trial(trial) => trial.steps.len() <= 100 && trial.steps.iter().all(is_small),
+            Self::Feature { .. } => true,
         }
     }
 

@@ -195,11 +195,8 @@ impl Judge<'_> {
             // Only a version that it supports binds a server to answer `initialize` with a result.
             (_, Some(_)) if planted.kind == Kind::Handshake && !self.asks_supported() => return,
             (_, Some(code::PARSE_ERROR | code::METHOD_NOT_FOUND)) => {}
-            (_, Some(code::HEADER_MISMATCH | code::UNSUPPORTED_VERSION)) => {
-                if step.twist == Some(Twist::InvalidArguments) {
-                    return;
-                }
-            }
+            (_, Some(code::HEADER_MISMATCH | code::UNSUPPORTED_VERSION))
+                if step.twist != Some(Twist::InvalidArguments) => {}
             (_, Some(code::INVALID_PARAMS | code::INVALID_REQUEST)) if !may_fail => {}
             (_, Some(_)) if is_operation || may_fail => return,
             // The work itself may be slow.

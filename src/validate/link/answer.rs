@@ -110,28 +110,25 @@ impl Message {
 
 impl RpcError {
     fn read(error: &RawValue, defect: &mut Option<&'static str>) -> Self {
-        #[derive(Deserialize)]
+        #[derive(Default, Deserialize)]
+        #[serde(bound(deserialize = "'de: 'a"))]
         struct Members<'a> {
-            code: i64,
-            #[serde(borrow)]
-            message: &'a RawValue,
-            #[serde(borrow)]
+            code: Option<&'a RawValue>,
+            message: Option<&'a RawValue>,
             data: Option<&'a RawValue>,
         }
-        // An error may quote the lone surrogate or the deep nesting that it is about.
-        match serde_json::from_str(error.get()) {
-            Ok(Members { code, message, data }) if message.get().starts_with('"') => Self {
-                code,
-                message: serde_json::from_str(message.get())
-                    .unwrap_or_else(|_| message.to_string()),
-                data: data
-                    .and_then(|data| serde_json::from_str(data.get()).ok())
-                    .unwrap_or_default(),
-            },
-            _ => {
-                defect.get_or_insert("its error has no integer code or no message");
-                Self { message: error.to_string(), ..Self::default() }
-            }
+        // Each member is read apart: one may quote the lone surrogate that the error is about.
+        let Members { code, message, data } = serde_json::from_str(error.get()).unwrap_or_default();
+        let code = code.and_then(|code| code.get().parse().ok());
+        let message = message.map(RawValue::get).filter(|json| json.starts_with('"'));
+        if code.is_none() || message.is_none() {
+            defect.get_or_insert("its error has no integer code or no message");
+        }
+        let message = message.unwrap_or_default();
+        Self {
+            code: code.unwrap_or_default(),
+            message: serde_json::from_str(message).unwrap_or_else(|_| message.to_owned()),
+            data: data.and_then(|data| serde_json::from_str(data.get()).ok()).unwrap_or_default(),
         }
     }
 }

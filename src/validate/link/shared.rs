@@ -22,7 +22,7 @@ pub struct Shared {
 }
 
 enum Channel {
-    Process(Process),
+    Process(Box<Process>),
     Events { stream: Box<Connection>, posts: Http },
 }
 
@@ -30,7 +30,7 @@ impl Shared {
     pub fn process(program: &Program, alive: String) -> Result<Self, String> {
         let process = Process::spawn(program)
             .map_err(|error| format!("cannot start {}: {error}", program.words[0]))?;
-        Ok(Self::new(Channel::Process(process), alive))
+        Ok(Self::new(Channel::Process(Box::new(process)), alive))
     }
 
     pub async fn events(endpoint: &Arc<Endpoint>, alive: String) -> Result<Self, String> {
