@@ -5,6 +5,7 @@ mod baseline;
 mod capacity;
 mod check;
 mod compare;
+mod demo;
 mod fuzz;
 mod hosting;
 mod init;
@@ -40,6 +41,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Try the whole product against the built-in server
+    Demo(demo::Args),
     /// Show a server's era, versions, extensions and tools
     Probe(Box<probe::Args>),
     /// Write a first scenario for a server
@@ -95,6 +98,7 @@ fn is_interruption(error: &anyhow::Error) -> bool {
 
 fn execute(command: Command) -> anyhow::Result<Status> {
     match command {
+        Command::Demo(args) => demo::execute(args),
         Command::Probe(args) => probe::execute(*args),
         Command::Init(args) => init::execute(*args),
         Command::Run(args) => run::execute(*args),

@@ -15,7 +15,7 @@ use crate::{
     scenario::Secrets,
 };
 
-const DEFAULT_DIRECTORY: &str = "results/runs";
+pub const DEFAULT_DIRECTORY: &str = "results/runs";
 const MAX_WIDTH: usize = 110;
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -78,10 +78,9 @@ impl OutputArgs {
             bail!("--json needs stdout for itself, so a report cannot go to `-`");
         }
         self.reports.check(self.out.as_deref())?;
-        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         Ok(Output {
             args: self.clone(),
-            stem: format!("{kind}-{}", now.replace(['-', ':'], "")),
+            stem: stem(kind),
             path: self.out.clone().map(OnceLock::from).unwrap_or_default(),
         })
     }
@@ -184,6 +183,12 @@ impl ReportArgs {
             .zip(paths)
             .filter_map(|(format, path)| Some((format, path.as_deref()?)))
     }
+}
+
+/// The name of a new result of this kind.
+pub fn stem(kind: &str) -> String {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    format!("{kind}-{}", now.replace(['-', ':'], ""))
 }
 
 /// Reads the result that a command was given.

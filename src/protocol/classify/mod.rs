@@ -1,7 +1,7 @@
 //! The classifier: finds every fault in a message to a server, and gives the answer.
 //!
 //! ```
-//! use mcpvolley::protocol::{Revision, classify::*, rules::Rule};
+//! use mcpvolley::{Revision, classify::*, rules::Rule};
 //!
 //! let policy = Policy::new(&[Revision::LATEST], Vec::new());
 //! let stdio = Context { transport: Transport::Stdio, negotiated: None };
