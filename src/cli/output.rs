@@ -147,7 +147,7 @@ impl Output {
 
 impl ReportArgs {
     pub fn takes_stdout(&self) -> bool {
-        self.requested().any(|(_, path)| path == "-")
+        self.requested().any(|(_, path)| path == "-" || path == "/dev/stdout")
     }
 
     /// Checks that every report can be written, and not over another or over the `result`.

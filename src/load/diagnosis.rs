@@ -162,7 +162,7 @@ impl Run<'_> {
     fn think_time(&self) -> Option<Warning> {
         let questions = self.count(Event::UnattributedThinkTime)?;
         let message = format!(
-            "Latency includes the think time of {questions} questions: this legacy server asks on a stream that calls share, \
+            "Latency and deadlines include the think time of {questions} questions: this legacy server asks on a stream that calls share, \
              and a question does not say which call it is for. On stdio, use as many --processes as callers."
         );
         Some(Warning::new("think_time_in_latency", message))

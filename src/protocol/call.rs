@@ -137,6 +137,13 @@ impl Call {
         let Ending::Result(result) = ending else { return Ok(Next::Done(ending)) };
         match result.result_type.unwrap_or(ResultType::Complete) {
             ResultType::Complete if self.task.is_some() => self.follow_task(&result, answerer),
+            ResultType::Complete
+                if result.content.is_none()
+                    && result.is_error != Some(true)
+                    && self.method == "tools/call" =>
+            {
+                Err(Failure::protocol(format!("a tool's result has no content: {}", result.json())))
+            }
             ResultType::Complete if self.options.paginate => self.turn_page(result),
             ResultType::Complete => Ok(Next::Done(Ending::Result(result))),
             ResultType::InputRequired

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CallStats, Measurement, Status};
+use super::{CallStats, Event, Measurement, Status};
+use crate::protocol::ErrorClass;
 use crate::stats::{Latency, Metric, Reading, Threshold, Unit};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,12 +45,33 @@ pub(super) fn shard(
             .ok_or("there is no step of that name")
             .and_then(|calls| Evidence::of(threshold.metric(), measurement, calls, shards));
         let (status, observed, note) = match evidence {
-            Ok(evidence) => evidence.judge(threshold),
+            Ok(evidence) => match evidence.judge(threshold) {
+                (Status::Failed, observed, _)
+                    if may_be_think_time(threshold.metric(), measurement) =>
+                {
+                    (
+                        Status::Inconclusive,
+                        observed,
+                        Some("think time could not be left out".to_owned()),
+                    )
+                }
+                judged => judged,
+            },
             Err(missing) => (Status::Inconclusive, None, Some(missing.to_owned())),
         };
         Judgement { threshold: threshold.clone(), status, observed, note }
     };
     thresholds.iter().map(judge).collect()
+}
+
+/// Whether our own think time is in this figure, as it is when a legacy server asks on a shared stream.
+fn may_be_think_time(metric: Metric, measurement: &Measurement) -> bool {
+    measurement.tally.count(Event::UnattributedThinkTime) > 0
+        && match metric {
+            Metric::Quantile(_) | Metric::Mean => true,
+            Metric::ErrorRate => measurement.errors.keys().eq([&ErrorClass::Timeout]),
+            Metric::Throughput | Metric::MemoryGrowth => false,
+        }
 }
 
 struct Evidence {

@@ -26,7 +26,7 @@ pub struct Scale {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Point {
     pub replicas: usize,
-    /// Capacity, over that of the first point. Null if that has none.
+    /// Capacity, over that of the first point. Null unless both are the target's own limit.
     pub speedup: Option<f64>,
     /// Capacity per replica, over that of the first point.
     pub efficiency: Option<f64>,
@@ -48,7 +48,11 @@ impl Point {
     ) -> Self {
         let (fewest, base) = first
             .map_or((replicas, search.capacity), |first| (first.replicas, first.search.capacity));
-        let speedup = (base > 0.0).then(|| search.capacity / base);
+        // A search that something else limited found only a lower bound.
+        let are_found = first.is_none_or(|first| {
+            [&first.search, &search].iter().all(|one| one.limit == Limit::Target)
+        });
+        let speedup = (base > 0.0 && are_found).then(|| search.capacity / base);
         let requests = by_replica.iter().map(|replica| replica.requests as f64);
         let even = requests.clone().sum::<f64>() / replicas as f64;
         Self {

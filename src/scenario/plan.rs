@@ -108,6 +108,14 @@ impl Plan {
         add("warmup", time(load.warmup));
         add("timeout", time(target.timeout));
         add("seed", json!(load.seed));
+        let ways_to_connect = [
+            ("connections", json!(load.connections)),
+            ("new_connection_per_call", json!(target.new_connection_per_call.then_some(true))),
+            ("session_calls", json!(target.session.calls)),
+        ];
+        for (key, value) in ways_to_connect.into_iter().filter(|(_, value)| !value.is_null()) {
+            add(key, value);
+        }
         if !self.faults.is_empty() {
             add("faults", json!(self.faults));
         }

@@ -52,6 +52,8 @@ fn a_resize_command_runs_before_each_point_and_its_failure_keeps_the_earlier_one
         (here.read("sizes"), each(&result["points"], "replicas")),
         ("1\n2\n3\n".to_owned(), vec![1.0, 2.0])
     );
+    // Both capacities are only the ceiling that was set, so their ratio says nothing.
+    assert!(result["points"][1]["efficiency"].is_null());
     assert!(warning(&result, "curve_unfinished").unwrap().contains("quota"));
     assert!(
         warning(&result, "replica_count")

@@ -117,6 +117,7 @@ fn a_reply_gets_the_class_that_its_fault_has() {
         ("protocol", |r, p| p.respond(200, "Content-Type: text/html\r\n", r.ok().to_string())),
         ("protocol", |_, p| p.reply(r#"{"jsonrpc":"2.0","id":999999,"result":{"content":[]}}"#)),
         ("protocol", |r, p| p.reply(json!([r.ok()]))),
+        ("protocol", |r, p| p.reply(r.result(json!({})))),
         ("protocol", |r, p| p.reply(r.result(json!({"resultType": "input_required"})))),
         ("protocol", |r, p| p.reply(r.result(json!({"resultType": "task", "taskId": "t"})))),
         ("protocol", |_, p| p.open_stream().and(p.end_stream())),

@@ -118,3 +118,12 @@ fn one_script_answers_both_eras() {
         })
     });
 }
+
+#[test]
+fn think_time_that_cannot_be_tied_to_a_call_is_not_blamed_on_the_server() {
+    let scenario = "call = [{ tool = 'book' }]\nanswer = [{ think = '2s' }]";
+    let flags = "--concurrency 4 --calls 4 --timeout 1s";
+    let result = play(scenario, flags, "-- SELF serve --stdio --era legacy").result(3);
+    assert_eq!(result["errors"], json!({"timeout": 4}));
+    assert!(crate::support::command::warning(&result, "think_time_in_latency").is_some());
+}

@@ -102,6 +102,7 @@ fn an_interrupt_saves_what_was_measured_and_leaves_no_child() {
         (Signal::INT, "--concurrency 4 --threads 2"),
         (Signal::TERM, "--rate 200 --connections 4"),
         (Signal::INT, "--concurrency 4 --warmup 1h"),
+        (Signal::HUP, "--concurrency 4"),
     ];
     each(pairs(&TRANSPORTS, &loads), |(transport, (signal, flags))| {
         let mock = Mock::modern(transport, |request: &Request, peer: &Peer| {

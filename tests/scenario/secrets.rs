@@ -90,3 +90,17 @@ fn all_that_a_target_is_given_is_secret() {
         assert!(!json!(plan.describe()).to_string().contains("hidden"));
     }
 }
+
+#[test]
+fn a_command_gives_up_the_secrets_in_its_first_word_and_in_json_settings() {
+    let words = [
+        "API_KEY=first1234",
+        "--config",
+        r#"{"db": {"password": "nested5678"}, "name": "visible90"}"#,
+    ];
+    let target = mcpvolley::scenario::Target::command(words).unwrap();
+    assert_eq!(
+        target.secrets.redact("first1234 nested5678 visible90"),
+        "$API_KEY $PASSWORD visible90"
+    );
+}

@@ -2,6 +2,7 @@
 
 use std::{fmt, path::PathBuf, process::Command, str::FromStr};
 
+use serde_json::Value;
 use url::{Host, Url};
 
 use super::{headers, host_config};
@@ -142,9 +143,24 @@ impl Program {
             }
         }
         self.env.iter().for_each(|(name, value)| secrets.add(name, value));
-        for (previous, word) in self.words.iter().zip(self.words.iter().skip(1)) {
-            note_argument(previous, word, secrets);
+        note_words(&self.words, secrets);
+    }
+}
+
+fn note_words(words: &[String], secrets: &Secrets) {
+    let previous = [""].into_iter().chain(words.iter().map(String::as_str));
+    previous.zip(words).for_each(|(previous, word)| note_argument(previous, word, secrets));
+}
+
+/// Settings given as JSON, where each string is as the value of a flag with its key's name.
+fn note_json(key: &str, value: &Value, secrets: &Secrets) {
+    match value {
+        Value::String(text) => note_argument(&format!("--{key}"), text, secrets),
+        Value::Array(items) => items.iter().for_each(|item| note_json(key, item, secrets)),
+        Value::Object(members) => {
+            members.iter().for_each(|(key, member)| note_json(key, member, secrets))
         }
+        _ => {}
     }
 }
 
@@ -167,6 +183,9 @@ fn note_argument(previous: &str, word: &str, secrets: &Secrets) {
         if let Some(url) = Url::parse(text).ok().filter(Url::has_host) {
             headers::note_url(&url, secrets);
         }
+        if let Ok(settings @ Value::Object(_)) = serde_json::from_str(text) {
+            note_json("", &settings, secrets);
+        }
         if text.len() >= 20 && TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix)) {
             secrets.add("TOKEN", text);
         }
@@ -174,8 +193,7 @@ fn note_argument(previous: &str, word: &str, secrets: &Secrets) {
     // A whole command line, as after `sh -c`.
     let inner = shell_words::split(word).unwrap_or_default();
     if inner.len() > 1 {
-        let previous = [""].into_iter().chain(inner.iter().map(String::as_str));
-        previous.zip(&inner).for_each(|(previous, word)| note_argument(previous, word, secrets));
+        note_words(&inner, secrets);
     }
 }
 
