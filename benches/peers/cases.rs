@@ -15,8 +15,8 @@ const HEADERS: [(&str, &str); 5] = [
     ("Mcp-Name", "echo"),
 ];
 
-/// The command line of a case. `ours` stands for `mcpvolley run`.
-pub fn command(case: &str, ports: &Ports, seconds: u64, responder: &str) -> Option<String> {
+/// The command line of a case. `ours` stands for `mcpvolley run`, and `this` is the benchmark itself.
+pub fn command(case: &str, ports: &Ports, seconds: u64, this: &str) -> Option<String> {
     let url = |path: &str| format!("http://127.0.0.1:{}/{path}", ports.plain);
     let (json, tls, http2) = (
         url("json"),
@@ -33,6 +33,7 @@ pub fn command(case: &str, ports: &Ports, seconds: u64, responder: &str) -> Opti
         "k6" => format!(
             "k6 run --no-usage-report --address '' --quiet --vus 64 --duration {seconds}s -e URL={json} k6.js"
         ),
+        "floor" => format!("{this} --floor {} --seconds {seconds}", ports.plain),
         "book" => format!(r#"{ours} --tool book --args '{{"city":"Oslo"}}' --url {json}"#),
         "sse" => format!("{ours} {ECHO} --url {}", url("sse")),
         "legacy" => format!("{ours} {ECHO} --protocol 2025-11-25 --url {}", url("legacy")),
@@ -43,7 +44,7 @@ pub fn command(case: &str, ports: &Ports, seconds: u64, responder: &str) -> Opti
         "http2" => format!("{ours} {ECHO} --http2 --url {http2}"),
         "oha-http2" => format!("{oha} --http2 -c 1 -p 64 {http2}"),
         "h2load" => format!("h2load -c 1 -m 64 -D {seconds} -d body.json {headers} {http2}"),
-        "stdio" => format!("{ours} {ECHO} -- {responder} --respond-on-stdio"),
+        "stdio" => format!("{ours} {ECHO} -- {this} --respond-on-stdio"),
         "paced" => format!("ours --rate 5000 --duration {seconds}s {ECHO} --url {json}"),
         "100k-calls" => format!("ours --concurrency 64 --calls 100000 {ECHO} --url {json}"),
         "1m-calls" => format!("ours --concurrency 64 --calls 1000000 {ECHO} --url {json}"),
@@ -81,10 +82,16 @@ export default function () {{
 }}"#
     );
     let rows: String = (0..100_000).map(|row| format!("message number {row}\n")).collect();
+    let lines = HEADERS.map(|(name, value)| format!("{name}: {value}\r\n")).concat();
+    let request = format!(
+        "POST /json HTTP/1.1\r\nHost: 127.0.0.1\r\n{lines}Content-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
     let files = [
         ("body.json", &*body),
         ("post.lua", &format!("wrk.method = 'POST'\nwrk.body = [[{body}]]")),
         ("k6.js", &k6),
+        ("request.http", &request),
         ("ca.pem", &ports.certificate_pem),
         ("rows.csv", &format!("message\n{rows}")),
         ("csv.toml", include_str!("csv.toml")),

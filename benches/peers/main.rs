@@ -3,6 +3,7 @@
 //! `cargo bench --bench peers -- [GROUP...] [--series N] [--seconds S]`
 
 mod cases;
+mod floor;
 mod process;
 mod responder;
 
@@ -18,7 +19,7 @@ const RESPONDER_CORE: usize = 1;
 
 /// The first case of a group is the one that the others are set against.
 const GROUPS: [(&str, &[&str]); 7] = [
-    ("peers", &["plain", "wrk", "oha", "k6"]),
+    ("peers", &["plain", "wrk", "oha", "k6", "floor"]),
     ("features", &["plain", "book", "sse", "legacy", "csv", "capture"]),
     ("tls", &["tls", "oha-tls"]),
     ("http2", &["http2", "oha-http2", "h2load"]),
@@ -41,6 +42,8 @@ struct Args {
     binary: String,
     #[arg(long, hide = true)]
     respond_on_stdio: bool,
+    #[arg(long, hide = true, value_name = "PORT")]
+    floor: Option<u16>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -56,6 +59,9 @@ fn main() -> anyhow::Result<()> {
     let args = Args::parse();
     if args.respond_on_stdio {
         return Ok(responder::serve_stdio()?);
+    }
+    if let Some(port) = args.floor {
+        return Ok(floor::run(port, std::time::Duration::from_secs(args.seconds))?);
     }
     mcpvolley::system::resources::raise_file_limit();
     let (ports, directory) = (responder::serve_http(RESPONDER_CORE)?, tempfile::tempdir()?);
@@ -82,8 +88,8 @@ fn sample(
     ports: &responder::Ports,
     directory: &Path,
 ) -> anyhow::Result<Sample> {
-    let responder = shell_words::quote(&std::env::current_exe()?.to_string_lossy()).into_owned();
-    let line = cases::command(case, ports, args.seconds, &responder)
+    let this = shell_words::quote(&std::env::current_exe()?.to_string_lossy()).into_owned();
+    let line = cases::command(case, ports, args.seconds, &this)
         .with_context(|| format!("there is no case {case}"))?;
     let mut words = shell_words::split(&line)?;
     let is_ours = words[0] == "ours";
