@@ -8,7 +8,7 @@ use super::{Error, faults::Saboteur, sampler::Sampler};
 use crate::{
     load::{Collector, Generator, Measured, Observer, Supervisor, Witness},
     result::{Document, Measurement, TargetInfo, Warning},
-    scenario::{Address, Load, Plan},
+    scenario::{Address, FaultAction, Load, Plan},
     stats::Unit,
     system::{
         fleet::{Fleet, Launch},
@@ -153,7 +153,7 @@ impl Supervisor for Crew<'_, '_> {
 fn crash(fleet: &Fleet, measurement: &Measurement, plan: &Plan) -> Option<Warning> {
     let was_stopped = |replica| {
         let latest = measurement.faults.iter().rfind(|fault| fault.replica == replica);
-        latest.is_some_and(|fault| fault.action == crate::scenario::FaultAction::Stop)
+        latest.is_some_and(|fault| fault.action == FaultAction::Stop)
     };
     let mut replicas = (0..fleet.size()).filter(|&replica| !was_stopped(replica));
     let (replica, obituary) = replicas.find_map(|one| Some((one, fleet.obituary(one)?)))?;

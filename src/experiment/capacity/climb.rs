@@ -1,16 +1,16 @@
-//! One search, from its pilot to its answer.
+//! One search, from its pilot to its last step.
 
 use std::time::Duration;
 
 use super::{
     gauge::{self, Idle},
     ladder::{Ladder, Next, Start, bracket, rounded},
-    step::{Referee, missed},
+    record::{Found, Record},
+    step::{Referee, commonest_error},
 };
 use crate::{
     experiment::{Error, Rig},
-    load::{Measured, first_of_each},
-    result::{Limit, Measurement, Search, Step, Warning, judge},
+    result::{Limit, Warning},
     scenario::{Load, Pace, Plan},
     stats::{Metric, Threshold, Unit},
 };
@@ -37,25 +37,13 @@ pub struct Climb<'a> {
     step_thresholds: Vec<Threshold>,
     length: Duration,
     idle_service_us: u64,
-    steps: Vec<Step>,
-    /// The pilot's, and then each step's.
-    measured: Vec<Measured>,
     needs_drain: bool,
-    /// What ended the search, and why if the steps do not say.
-    ending: (Limit, Option<String>),
-    warnings: Vec<Warning>,
-}
-
-pub struct Found {
-    pub search: Search,
-    pub at_capacity: Option<Measurement>,
-    pub warnings: Vec<Warning>,
+    record: Record,
 }
 
 impl<'a> Climb<'a> {
     pub fn new(rig: &'a mut Rig, plan: &'a Plan, progress: &'a mut dyn FnMut(&str)) -> Self {
         let for_steps = |threshold: &&Threshold| threshold.metric() != Metric::Throughput;
-        let (steps, measured, warnings) = Default::default();
         Self {
             rig,
             plan,
@@ -63,11 +51,8 @@ impl<'a> Climb<'a> {
             step_thresholds: plan.thresholds.iter().filter(for_steps).cloned().collect(),
             length: plan.load.duration(),
             idle_service_us: u64::MAX,
-            steps,
-            measured,
             needs_drain: false,
-            ending: (Limit::Unfinished, Some("the search was interrupted".to_owned())),
-            warnings,
+            record: Record::default(),
         }
     }
 
@@ -80,9 +65,10 @@ impl<'a> Climb<'a> {
     fn try_search(&mut self, guess: Option<f64>, ceiling: f64) -> Result<(), Error> {
         let (pilot, pilot_rate) = gauge::pilot(self.rig, self.plan, self.patience())?;
         let is_hopeless = pilot.measurement.totals.ok == 0 && !pilot.was_interrupted;
-        self.measured.push(pilot);
+        let why = format!("no call succeeded{}", commonest_error(&pilot.measurement));
+        self.record.measured.push(pilot);
         if is_hopeless {
-            self.ending = (Limit::Target, None);
+            self.record.ending = (Limit::Target, Some(why));
             return Ok(());
         }
         let Some(idle) = self.drain()? else { return Ok(()) };
@@ -95,9 +81,9 @@ impl<'a> Climb<'a> {
         let floor = rounded(MIN_CALLS / self.length.as_secs_f64());
         let ladder = Ladder { start, floor, ceiling, passes: self.plan.repeat as usize + 1 };
         let limit = loop {
-            match ladder.next(&self.steps) {
+            match ladder.next(&self.record.steps) {
                 Next::Done(limit) => break (limit, None),
-                Next::Try(_) if self.steps.len() >= MAX_STEPS + ladder.passes => {
+                Next::Try(_) if self.record.steps.len() >= MAX_STEPS + ladder.passes => {
                     let why =
                         "the steps kept disagreeing; use a longer --duration, or a quieter machine";
                     break (Limit::Unfinished, Some(why.to_owned()));
@@ -106,21 +92,22 @@ impl<'a> Climb<'a> {
                 Next::Try(_) => return Ok(()),
             }
         };
-        self.ending = limit;
+        self.record.ending = limit;
         Ok(())
     }
 
     /// Adds steps below the answer, where the search has left gaps in the curve.
     pub fn fill_curve(&mut self) -> Result<(), Error> {
-        let ([Some(found), _], false) = (bracket(&self.steps), self.ending.0 == Limit::Unfinished)
+        let ([Some(found), _], false) =
+            (bracket(&self.record.steps), self.record.ending.0 == Limit::Unfinished)
         else {
             return Ok(());
         };
         for (share, reach) in CURVE {
             let is_covered =
-                self.steps.iter().any(|step| (step.rate / found - share).abs() < reach);
+                self.record.steps.iter().any(|step| (step.rate / found - share).abs() < reach);
             let has_calls = found * share * self.length.as_secs_f64() >= MIN_CALLS;
-            if !is_covered && has_calls && self.steps.len() < CURVE_BUDGET {
+            if !is_covered && has_calls && self.record.steps.len() < CURVE_BUDGET {
                 match self.step(rounded(found * share)) {
                     Ok(true) => {}
                     Err(error) if !self.rig.generator.is_stopped() => return Err(error),
@@ -149,7 +136,7 @@ impl<'a> Climb<'a> {
         let step = referee.decide(rate, &measured.measurement, self.idle_service_us);
         let line = format!(
             "step {:>2}: {:>9}  {}",
-            self.steps.len() + 1,
+            self.record.steps.len() + 1,
             Unit::PerSecond.show(rate),
             step.reason.as_deref().unwrap_or("sustained")
         );
@@ -163,27 +150,28 @@ impl<'a> Climb<'a> {
             self.idle_service_us = self.idle_service_us.min(service_us);
         }
         let crashes = measured.warnings.iter().filter(|warning| warning.code == "replica_ended");
-        self.warnings.extend(crashes.cloned());
-        self.steps.push(step);
-        self.measured.push(measured);
+        self.record.warnings.extend(crashes.cloned());
+        self.record.steps.push(step);
+        self.record.measured.push(measured);
         Ok(true)
     }
 
     fn drain(&mut self) -> Result<Option<Idle>, Error> {
         let idle = gauge::drain(self.rig, self.plan, self.patience())?;
         match idle {
-            Some(idle) if self.steps.is_empty() => self.idle_service_us = idle.service_us,
+            Some(idle) if self.record.steps.is_empty() => self.idle_service_us = idle.service_us,
             None if !self.rig.generator.is_stopped() => {
                 let after = self
+                    .record
                     .steps
                     .last()
                     .map_or("the pilot".to_owned(), |step| Unit::PerSecond.show(step.rate));
                 let why = format!("after {after} no call succeeded again within the --timeout");
-                self.warnings.push(Warning::new(
+                self.record.warnings.push(Warning::new(
                     "not_recovered",
                     format!("The target did not recover: {why}."),
                 ));
-                self.ending = (Limit::Unfinished, Some(why));
+                self.record.ending = (Limit::Unfinished, Some(why));
             }
             _ => {}
         }
@@ -199,7 +187,7 @@ impl<'a> Climb<'a> {
             let message = format!(
                 "A few calls or flows take {flow}, so steps were lengthened to {needed} to show a trend."
             );
-            self.warnings.push(Warning::new("steps_lengthened", message));
+            self.record.warnings.push(Warning::new("steps_lengthened", message));
         }
     }
 
@@ -211,59 +199,7 @@ impl<'a> Climb<'a> {
         limits.fold(self.length.max(MIN_PATIENCE), Duration::max)
     }
 
-    pub fn finish(mut self) -> Found {
-        let bracket @ [low, high] = bracket(&self.steps);
-        let (limit, why) = self.ending;
-        let best =
-            self.steps.iter().rposition(|step| Some(step.rate) == low && step.is_sustained());
-        let failures =
-            self.steps.iter().filter(|step| Some(step.rate) == high && !step.is_sustained());
-        let is_generators = |step: &&Step| step.outcome == crate::result::Outcome::GeneratorGaveOut;
-        let cause = failures.max_by_key(|step| is_generators(step) == (limit == Limit::Generator));
-        let shown = match best {
-            Some(index) => Some(self.measured.swap_remove(index + 1)),
-            None => self.measured.pop(),
-        };
-        let thresholds = if best.is_some() { &self.plan.thresholds } else { &self.step_thresholds };
-        let thresholds =
-            shown.as_ref().map(|shown| judge(&shown.measurement, thresholds)).unwrap_or_default();
-        let reason = match (why, cause, &shown) {
-            (Some(why), ..) => why,
-            (_, Some(Step { rate, reason: Some(reason), .. }), _) => {
-                format!("at {}, {reason}", Unit::PerSecond.show(*rate))
-            }
-            (_, _, Some(pilot)) if best.is_none() => {
-                let default = &Threshold::with_default(Vec::new())[0];
-                let observed = pilot.measurement.totals.error_rate().unwrap_or_default();
-                format!(
-                    "no call succeeded, which {}",
-                    missed(default, observed, &pilot.measurement)
-                )
-            }
-            _ => "no higher rate was tried".to_owned(),
-        };
-        if limit == Limit::Generator {
-            let message =
-                format!("The generator gave out first, so the target may sustain more: {reason}.");
-            self.warnings.push(Warning::new("generator_limit", message));
-        }
-        let (measurement, doubts) = shown.map(|shown| (shown.measurement, shown.warnings)).unzip();
-        // A step is too short to tell a leak from a queue or a heap that grows with the rate.
-        self.warnings
-            .extend(doubts.into_iter().flatten().filter(|one| one.code != "memory_growth"));
-        let search = Search {
-            capacity: best.map_or(0.0, |index| self.steps[index].throughput),
-            bracket,
-            limit,
-            reason,
-            thresholds,
-            step_s: self.length.as_secs_f64(),
-            steps: self.steps,
-        };
-        Found {
-            search,
-            at_capacity: measurement.filter(|_| best.is_some()),
-            warnings: first_of_each(self.warnings),
-        }
+    pub fn finish(self) -> Found {
+        self.record.conclude(self.plan, &self.step_thresholds, self.length)
     }
 }

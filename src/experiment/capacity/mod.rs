@@ -3,12 +3,13 @@
 mod climb;
 mod gauge;
 mod ladder;
+mod record;
 mod step;
 mod trend;
 
 use tokio_util::sync::CancellationToken;
 
-pub(super) use self::climb::{Climb, Found};
+pub(super) use self::{climb::Climb, record::Found};
 use super::{Error, Hosting, Rig};
 use crate::{
     result::{Body, Capacity, Document, Status},

@@ -41,7 +41,9 @@ impl<'a> Referee<'a> {
         let middle_s = latest.start_s + latest.length_s / 2.0;
         let is_decided = if middle_s < self.length_s {
             self.trend = Trend::of(so_far.series());
-            middle_s > self.length_s / 2.0 && self.trend.completed < HOPELESS
+            middle_s > self.length_s / 2.0
+                && self.trend.has_fallen_behind()
+                && self.trend.completed < HOPELESS
         } else if middle_s > self.length_s + self.patience.as_secs_f64() {
             let calls = so_far.tally().calls.iter();
             self.cancelled_before = Some(calls.map(|call| call.totals.cancelled).collect());
@@ -124,12 +126,20 @@ impl<'a> Referee<'a> {
 }
 
 /// `missed p99<50ms (61 ms)`, with the commonest error for an error rate.
-pub fn missed(threshold: &Threshold, observed: f64, measured: &Measurement) -> String {
+fn missed(threshold: &Threshold, observed: f64, measured: &Measurement) -> String {
+    let cause = (threshold.metric() == Metric::ErrorRate).then(|| commonest_error(measured));
+    format!(
+        "missed {threshold} ({}){}",
+        threshold.metric().unit().show(observed),
+        cause.unwrap_or_default()
+    )
+}
+
+/// After a colon, if there was any.
+pub fn commonest_error(measured: &Measurement) -> String {
     let commonest = measured.errors.iter().max_by_key(|(_, count)| **count);
     let sample = commonest.and_then(|(class, _)| measured.tally.samples.get(class));
-    let cause = sample.filter(|_| threshold.metric() == Metric::ErrorRate);
-    let cause = cause.map(|sample| format!(": {sample}")).unwrap_or_default();
-    format!("missed {threshold} ({}){cause}", threshold.metric().unit().show(observed))
+    sample.map(|sample| format!(": {sample}")).unwrap_or_default()
 }
 
 /// How the generator itself fell short, if it did.

@@ -11,6 +11,8 @@ const CLIMB_SHARE: f64 = 0.002;
 pub struct Trend {
     /// The calls that ended in the second half, as a share of those scheduled in it.
     pub completed: f64,
+    /// The calls that this share lacks.
+    shortfall: i64,
     /// The median latency in the first half and at the end, in microseconds, if it is climbing.
     pub climb: Option<(u64, u64)>,
 }
@@ -30,8 +32,7 @@ impl Trend {
             .collect();
         let backlog_at = |end: usize| backlogs[end - few..end].iter().copied().min().unwrap_or(0);
         let scheduled: u64 = series[half..].iter().map(|one| one.totals.scheduled).sum();
-        // One call more or less in flight is only where the boundary fell.
-        let shortfall = (backlog_at(count) - backlog_at(half) - 1).max(0);
+        let shortfall = (backlog_at(count) - backlog_at(half)).max(0);
 
         let medians = |part: &[Interval]| {
             let mut medians: Vec<_> =
@@ -46,12 +47,14 @@ impl Trend {
         };
         Self {
             completed: (1.0 - shortfall as f64 / scheduled.max(1) as f64).max(0.0),
+            shortfall,
             climb: early.get(early.len() / 2).copied().zip(late.first().copied()).filter(is_climb),
         }
     }
 
+    /// One call more in flight is only where the boundary fell.
     pub fn has_fallen_behind(&self) -> bool {
-        self.completed < 0.99
+        self.completed < 0.99 && self.shortfall > 1
     }
 
     pub fn is_steady(&self) -> bool {

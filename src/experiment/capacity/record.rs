@@ -1,0 +1,88 @@
+//! What a search has seen, and the answer that it adds up to.
+
+use std::time::Duration;
+
+use super::ladder::bracket;
+use crate::{
+    load::{Measured, first_of_each},
+    result::{Limit, Measurement, Outcome, Search, Step, Warning, judge},
+    scenario::Plan,
+    stats::{Threshold, Unit},
+};
+
+pub struct Record {
+    pub steps: Vec<Step>,
+    /// The pilot's, and then each step's.
+    pub measured: Vec<Measured>,
+    /// What ended the search, and why if the steps do not say.
+    pub ending: (Limit, Option<String>),
+    pub warnings: Vec<Warning>,
+}
+
+pub struct Found {
+    pub search: Search,
+    pub at_capacity: Option<Measurement>,
+    pub warnings: Vec<Warning>,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        let ending = (Limit::Unfinished, Some("the search was interrupted".to_owned()));
+        Self { steps: Vec::new(), measured: Vec::new(), ending, warnings: Vec::new() }
+    }
+}
+
+impl Record {
+    pub fn conclude(
+        mut self,
+        plan: &Plan,
+        step_thresholds: &[Threshold],
+        length: Duration,
+    ) -> Found {
+        let bracket @ [low, high] = bracket(&self.steps);
+        let (limit, reason) = (self.ending.0, self.reason(high));
+        if limit == Limit::Generator {
+            let message =
+                format!("The generator gave out first, so the target may sustain more: {reason}.");
+            self.warnings.push(Warning::new("generator_limit", message));
+        }
+        let best =
+            self.steps.iter().rposition(|step| Some(step.rate) == low && step.is_sustained());
+        let (shown, thresholds) = match best {
+            Some(index) => (Some(self.measured.swap_remove(index + 1)), &plan.thresholds[..]),
+            None => (self.measured.pop(), step_thresholds),
+        };
+        let (measurement, doubts) = shown.map(|shown| (shown.measurement, shown.warnings)).unzip();
+        // A step is too short to tell a leak from a heap that grows with the rate.
+        self.warnings
+            .extend(doubts.into_iter().flatten().filter(|one| one.code != "memory_growth"));
+        let search = Search {
+            capacity: best.map_or(0.0, |index| self.steps[index].throughput),
+            bracket,
+            limit,
+            reason,
+            thresholds: measurement.iter().flat_map(|shown| judge(shown, thresholds)).collect(),
+            step_s: length.as_secs_f64(),
+            steps: self.steps,
+        };
+        let at_capacity = measurement.filter(|_| best.is_some());
+        Found { search, at_capacity, warnings: first_of_each(self.warnings) }
+    }
+
+    /// `high` is the lowest rate that was too much.
+    fn reason(&self, high: Option<f64>) -> String {
+        let (limit, why) = &self.ending;
+        let fits_limit = |step: &&Step| {
+            (step.outcome == Outcome::GeneratorGaveOut) == (*limit == Limit::Generator)
+        };
+        let failures =
+            self.steps.iter().filter(|step| Some(step.rate) == high && !step.is_sustained());
+        match (why, failures.max_by_key(fits_limit)) {
+            (Some(why), _) => why.clone(),
+            (_, Some(Step { rate, reason: Some(reason), .. })) => {
+                format!("at {}, {reason}", Unit::PerSecond.show(*rate))
+            }
+            _ => "no higher rate was tried".to_owned(),
+        }
+    }
+}
