@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod balancers;
 mod features;
 mod findings;
 mod messages;
