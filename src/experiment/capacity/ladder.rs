@@ -85,16 +85,15 @@ pub fn rounded(rate: f64) -> f64 {
 
 fn between(steps: &[Step], low: f64, high: f64) -> f64 {
     let middle = (low * high).sqrt();
-    match estimate(steps, high).filter(|_| failed_rates(steps, high) <= MAX_MISLEADING) {
-        None => middle,
-        Some(estimate) if under(high, estimate) > low * 1.005 => under(high, estimate),
+    let estimate = estimate(steps, high).filter(|_| failed_rates(steps, high) <= MAX_MISLEADING);
+    let Some(estimate) = estimate else { return middle };
+    let is_near_miss = estimate > high * 0.8 && blame(steps, high).is_none();
+    match low / estimate {
+        _ if under(high, estimate) > low * 1.005 => under(high, estimate),
+        ..=1.005 => (low * STRIDE).min(middle),
         // The target has since done more than it managed in that step, so the failure is suspect.
-        Some(estimate)
-            if low > estimate * 1.005 && high < low * 1.25 && blame(steps, high).is_none() =>
-        {
-            high
-        }
-        Some(estimate) => beyond(low, estimate).min(middle),
+        _ if is_near_miss => high,
+        _ => middle,
     }
 }
 
@@ -107,16 +106,20 @@ fn beyond(low: f64, estimate: f64) -> f64 {
     low * (low / estimate).powi(2).max(STRIDE)
 }
 
-/// Who is at fault for `high`, once two steps agree that it is too much.
+/// Who is at fault for `high`, once enough steps agree that it is too much.
 fn blame(steps: &[Step], high: f64) -> Option<Limit> {
+    // Far too much load shows what the target can serve, and so speaks for the rates just above that.
     let is_second_opinion = |step: &Step| {
-        let served =
-            served(step).filter(|_| step.rate > high && step.outcome == Outcome::FellBehind);
-        served.is_some_and(|served| (high / 1.03..high).contains(&served))
+        let is_overload = step.rate > high * 1.25 && step.outcome == Outcome::FellBehind;
+        is_overload && served(step).is_some_and(|served| (high / 1.03..high).contains(&served))
     };
     match votes(steps, high) {
         _ if steps.iter().any(is_second_opinion) => Some(Limit::Target),
-        Votes { failed: 2.., .. } => Some(Limit::Target),
+        Votes { failed: 3.., .. } => Some(Limit::Target),
+        // Two steps that lost far more than a near miss would have may both have met a stall.
+        Votes { failed: 2, .. } => {
+            estimate(steps, high).is_none_or(|served| served > high * 0.96).then_some(Limit::Target)
+        }
         Votes { failed, spoiled, .. } => (failed + spoiled >= 3).then_some(Limit::Generator),
     }
 }
