@@ -14,6 +14,8 @@ use crate::{
 const HOPELESS: f64 = 0.8;
 /// A worker this busy, as a share of one core, has no more to give.
 const SATURATED: f64 = 0.9;
+/// A stall of this share of a step can fail it at any rate.
+const NOTABLE_STALL: f64 = 0.05;
 /// While service takes less than this many times its idle time, calls are not queueing in the target.
 const UNQUEUED: f64 = 1.5;
 
@@ -89,7 +91,11 @@ impl<'a> Referee<'a> {
             return Some((Outcome::MissedThreshold, errors));
         }
         if let Some(unsteady) = self.unsteadiness(measured) {
-            return exhaustion(measured).map(by_generator).or_else(capped).or(Some(unsteady));
+            return exhaustion(measured)
+                .or_else(|| self.stall(measured))
+                .map(by_generator)
+                .or_else(capped)
+                .or(Some(unsteady));
         }
         if let Some(slow) = first(Status::Failed, false) {
             return capped().or(Some((Outcome::MissedThreshold, slow)));
@@ -109,6 +115,20 @@ impl<'a> Referee<'a> {
         let [from, to] =
             <[u64; 2]>::from(self.trend.climb?).map(|us| Unit::Microseconds.show(us as f64));
         Some((Outcome::LatencyClimbed, format!("latency climbed from {from} to {to}")))
+    }
+
+    /// A pause of the generator's machine that is long enough to explain an unsteady step.
+    fn stall(&self, measured: &Measurement) -> Option<String> {
+        let stall_us = measured.tally.lag_us.quantile(1.0)? as f64;
+        let share = stall_us / 1e6 / self.length_s;
+        // The calls that the second half lacks, as a share of the whole step.
+        let lost = (1.0 - self.trend.completed) / 2.0;
+        (share >= NOTABLE_STALL && share * 2.0 >= lost).then(|| {
+            let stall = Unit::Microseconds.show(stall_us);
+            format!(
+                "the generator stalled for {stall}; use a quieter machine, or a longer --duration"
+            )
+        })
     }
 
     fn with_stragglers_timed_out(&self, measured: &Measurement) -> Measurement {
