@@ -104,7 +104,7 @@ fn a_timed_run_agrees_with_the_reference_server() {
 
 #[test]
 fn a_reply_gets_the_class_that_its_fault_has() {
-    let rows: [(&str, Act); 14] = [
+    let rows: [(&str, Act); 15] = [
         ("rpc_error", |r, p| p.respond(500, JSON, r.error(-32603, "").to_string())),
         ("rpc_error", |_, p| {
             p.respond(400, JSON, r#"{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":""}}"#)
