@@ -26,7 +26,7 @@ use std::{io::Write, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{client, experiment, load, report::printable, result::Status};
+use crate::{client, experiment, load, report::printable, result::Status, validate};
 
 /// The exit code of a command that could not run.
 const COULD_NOT_RUN: u8 = 2;
@@ -94,6 +94,7 @@ fn is_interruption(error: &anyhow::Error) -> bool {
     };
     matches!(of_load, Some(load::Error::Client(client::Error::Interrupted)))
         || matches!(error.downcast_ref(), Some(client::Error::Interrupted))
+        || matches!(error.downcast_ref(), Some(validate::Error::Target(client::Error::Interrupted)))
 }
 
 fn execute(command: Command) -> anyhow::Result<Status> {

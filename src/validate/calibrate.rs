@@ -57,6 +57,7 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<String>)
             Err(None) => {}
             Err(Some(answer)) => {
                 let name = base.params["name"].as_str().unwrap_or(&base.method);
+                let name = ground.target.secrets.redact(name);
                 let hint = if base.method == "tools/call" {
                     "; --tool with --args gives it other arguments"
                 } else {

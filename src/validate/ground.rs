@@ -184,8 +184,11 @@ impl Ground {
             |tool: &&Tool| calls.iter().any(|call| call.params["name"] == tool.name.as_str());
         let spared: Vec<_> =
             self.probed.survey.tools.iter().filter(|tool| !is_called(tool)).collect();
-        let mut names: Vec<_> =
-            spared.iter().take(20).map(|tool| format!("{:.60}", tool.name)).collect();
+        let mut names: Vec<_> = spared
+            .iter()
+            .take(20)
+            .map(|tool| format!("{:.60}", self.target.secrets.redact(&tool.name)))
+            .collect();
         names.extend((spared.len() > names.len()).then(|| format!("{} more", spared.len() - 20)));
         if !spared.is_empty() {
             self.untested.push(format!(

@@ -28,8 +28,10 @@ pub type Act = fn(&Request, &Peer) -> io::Result<()>;
 pub const NUMBERED: &str = r#"--args '{"n": "{{seq}}"}'"#;
 
 /// Every command that has a target, at its briefest.
-pub const COMMANDS: [&str; 5] = [
+pub const COMMANDS: [&str; 7] = [
     "probe",
+    "check",
+    "fuzz --seed 1 --cases 10",
     "init",
     "run --tool echo --rate 100 --calls 8",
     "capacity --tool echo --rate 40 --max-rate 40 --duration 200ms",

@@ -136,8 +136,14 @@ fn every_command_survives_a_broken_server() {
 
 #[test]
 #[ignore = "takes many minutes"]
-fn every_command_survives_every_attack_at_every_step() {
-    every_command_survives(&ATTACKS, &["server/discover", "tools/list", "tools/call"]);
+fn every_command_survives_every_attack_on_its_calls() {
+    every_command_survives(&ATTACKS, &["tools/call"]);
+}
+
+#[test]
+#[ignore = "takes many minutes"]
+fn every_command_survives_every_attack_on_its_set_up() {
+    every_command_survives(&ATTACKS, &["tools/list", "server/discover"]);
 }
 
 #[test]
@@ -170,7 +176,7 @@ fn a_listing_that_never_ends_or_cannot_be_held_is_refused() {
     let rows: [(&str, Act); 4] = [
         ("repeats a cursor", |r, p| page(r, p, "0", "again")),
         ("tools/list", |r, p| page(r, p, "0", &r.id().to_string())),
-        ("recursion limit", |r, p| page(r, p, &("[".repeat(9999) + &"]".repeat(9999)), "")),
+        ("100 levels", |r, p| page(r, p, &("[".repeat(9999) + &"]".repeat(9999)), "")),
         ("JSON values", |r, p| page(r, p, zeros(), "")),
     ];
     each(rows, |(message, act)| {

@@ -241,7 +241,7 @@ impl Tour<'_, '_> {
             .replica_header
             .as_ref()
             .and_then(|name| answer.header(name))
-            .map(|name| format!("{name:.100}"));
+            .map(|name| format!("{:.100}", ground.target.secrets.redact(name)));
         let url = self
             .peer
             .link

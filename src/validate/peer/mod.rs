@@ -111,8 +111,10 @@ impl Peer<'_> {
         let (planted, sent) = self.build(request)?;
         let mut answer = self.link.exchange(&sent, &self.wait(&planted, patience)).await;
         answer.noise = self.noise.take().or(answer.noise);
+        let secrets = &self.ground.target.secrets;
         self.record(&sent, false, || {
-            let name = request.base.params["name"].as_str().map(|name| format!(" {name:.60}"));
+            let name = request.base.params["name"].as_str();
+            let name = name.map(|name| format!(" {:.60}", secrets.redact(name)));
             format!("{}{} -> {}", request.base.method, name.unwrap_or_default(), answer.signature())
         });
         let (subject, setting, is_settled) = (&self.subject, &self.ground.setting, self.is_settled);
