@@ -168,10 +168,11 @@ impl Confirmed {
         let has_its_faults = shares_fault && known.faults | violation.faults == violation.faults;
         let is_part = whole.len() > part.len()
             && (has_its_faults || !part.is_empty() && part.iter().all(|one| whole.contains(one)));
-        // A wrong refusal in the very same words comes from the same place.
-        let is_same_refusal = shares_fault
-            && known.cause.starts_with("refusal")
-            && known.observed == violation.observed;
+        // The same wrong refusal comes from the same place, if the right one would have done here too.
+        let would_do = matches!(known.clause, Clause::Fault(rule) if violation.faults.permit(None, Some(rule.row().codes[0])));
+        let is_same_refusal = known.cause.starts_with("refusal")
+            && (would_do && known.signature == violation.signature
+                || shares_fault && known.observed == violation.observed);
         known.level >= violation.level
             && (known.cause == violation.cause
                 || is_part && known.signature == violation.signature

@@ -16,6 +16,8 @@ use super::{
 const MAX_SHRINKS: usize = 40;
 /// Most of a second try is spent waiting, for a process to start or for a silence to last.
 const AT_ONCE: usize = 3;
+/// How many whole retries in a row must be served before a partial one is held against the server.
+const CONTROLS: usize = 8;
 
 impl Runner<'_> {
     pub async fn investigate(&self) {
@@ -146,7 +148,23 @@ async fn play(peer: &mut Peer<'_>, trial: &Trial) -> Option<Verdict> {
         }
         peer.transcript = transcript;
     }
+    // Behind a balancer, a retry may be refused for its state, whatever else it lacks.
+    let is_unasked = |one: &Violation| one.clause == Clause::Duty(Duty::AskAgain);
+    if verdict.violations.iter().any(is_unasked) && !retries_are_served(peer, last).await {
+        verdict.violations.retain(|one| !is_unasked(one));
+    }
     Some(verdict)
+}
+
+async fn retries_are_served(peer: &mut Peer<'_>, step: &Step) -> bool {
+    let whole = Step { round: step.round, ..Step::plain(step.request.base.clone()) };
+    let (transcript, mut are_served) = (peer.transcript.take(), true);
+    for _ in 0..CONTROLS {
+        let judged = peer.step(&whole, Patience::Full).await;
+        are_served &= judged.is_some_and(|judged| judged.answer.result().is_some());
+    }
+    peer.transcript = transcript;
+    are_served
 }
 
 /// The trial with earlier steps left out, with a mutation left out, or on the plainest request.

@@ -78,7 +78,11 @@ impl Judge<'_> {
         let is_plain = matches!(answer.end, End::Text(_)) && is_refusal;
         let may_fail = planted.may_fail || step.twist.is_some() || step.round > 0;
         let is_answer = matches!(answer.end, End::Response(_) | End::Text(_) | End::Silence);
+        // A body that is hard to read keeps its other faults from the list, but not from the server.
+        let hides_faults =
+            step.request.mutations.len() > 1 && faults.iter().any(|rule| rule.is(Trait::Clouding));
         is_answer && planted.faults.permit(status, code)
+            || hides_faults && !self.is_breakdown()
             || is_plain && (setting.behind_proxy || planted.breaks_http || !subject.http)
             || planted.breaks_http && matches!(answer.end, End::Lost(_))
             // The arguments or the state may have been refused first.

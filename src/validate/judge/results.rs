@@ -153,8 +153,8 @@ impl Judge<'_> {
         };
         let kind = members.result_type.map(RawValue::get);
         let method = if faults.is_empty() { step.request.base.method.as_str() } else { "" };
-        let asks = members.input_requests.or(members.request_state).is_some();
-        let is_complete = kind.map_or(!asks, |kind| kind == r#""complete""#);
+        let is_complete =
+            kind.map_or(!subject.revision.is_modern(), |kind| kind == r#""complete""#);
         if is_complete && (method.ends_with("/list") || ITEMISED.contains(&method)) {
             let is_listed = members.items.is_some_and(|items| items.get().starts_with('['));
             let seen = (!is_listed).then(|| format!("a result of {method} without its array"));
