@@ -169,6 +169,8 @@ impl Judge<'_> {
         let level = match (self.of.answer.status(), &self.of.answer.end) {
             (Some(202), End::Text(_)) | (Some(400..), _) | (None, End::Silence) => return,
             (_, End::Response(response)) if response.outcome.is_ok() => Level::Must,
+            // With anything else wrong in it, it may be an invalid request rather than a notification.
+            (_, End::Response(_)) if self.of.step.request.mutations.len() > 1 => return,
             (Some(200..300), _) => Level::Must,
             _ => Level::Should,
         };
