@@ -274,6 +274,10 @@ impl<'a> Draft<'a> {
         }
         self.out.body.push(b']');
         self.out.id = None;
+        // That revision defers to JSON-RPC, which has batches, and says no more.
+        if self.subject.revision == Revision::V2024_11_05 {
+            self.cap(Level::Note);
+        }
         Some(match self.subject.revision {
             Revision::V2025_03_26 if count > MAX_BATCH => Rule::BatchSize.into(),
             Revision::V2025_03_26 => faults,

@@ -1,5 +1,6 @@
 //! The rules about answers. Those about faulty requests are in [`crate::protocol::rules`].
 
+use crate::protocol::Revision;
 use crate::protocol::rules::{Level, Rule};
 
 macro_rules! duties {
@@ -121,8 +122,20 @@ impl Clause {
         self.row().1
     }
 
-    pub fn address(self) -> String {
-        format!("https://modelcontextprotocol.io/specification/{}", self.row().2)
+    /// The page that binds a server of this revision.
+    pub fn address(self, revision: Revision) -> String {
+        let section = self.row().2;
+        let page = section.strip_prefix("2026-07-28/").filter(|_| !revision.is_modern());
+        let legacy_page = page.and_then(|page| match page.split('#').next()? {
+            page if page.starts_with("basic/transports") => Some("basic/transports"),
+            "basic/versioning" => Some("basic/lifecycle"),
+            "basic/patterns/progress" => Some("basic/utilities/progress"),
+            "basic" | "schema" => Some("basic"),
+            page => page.starts_with("server/").then_some(page),
+        });
+        let section =
+            legacy_page.map_or_else(|| section.to_owned(), |page| format!("{revision}/{page}"));
+        format!("https://modelcontextprotocol.io/specification/{section}")
     }
 
     pub fn summary(self) -> &'static str {

@@ -125,7 +125,8 @@ pub fn fuzz(
     })
 }
 
-/// The findings of a saved result, again. It may call the tools that were named for that result.
+/// The findings of a saved result, again. On stdio and loopback targets, it may call the tools that
+/// were named for that result and that those findings use.
 pub fn replay(
     target: &Target,
     options: &Options,
@@ -134,11 +135,16 @@ pub fn replay(
 ) -> Result<Document, Error> {
     let mut options = options.clone();
     options.behind_proxy |= saved.behind_proxy;
+    let cases: Vec<_> = saved.findings.iter().map(|finding| finding.case.to_string()).collect();
     let is_new = |(name, _): &(&String, _)| options.tools.iter().all(|(named, _)| named != *name);
     let earlier: Vec<_> = saved
         .named_tools
         .iter()
         .filter(is_new)
+        .filter(|(name, _)| {
+            target.is_local()
+                && cases.iter().any(|case| case.contains(&Value::from(name.as_str()).to_string()))
+        })
         .map(|(name, given)| (name.clone(), Some(given.clone())))
         .collect();
     options.tools.extend(earlier);

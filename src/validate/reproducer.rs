@@ -59,7 +59,8 @@ impl Shell<'_> {
             Some(word) => format!("printf '%s\\n' {word}; sleep 1"),
             None => format!("{}; echo; sleep 1", self.printer(&entry.sent.body)),
         };
-        let lines: Vec<_> = transcript.iter().map(line).collect();
+        // End of input stops a server, so a slow one needs time to start and to answer.
+        let lines: Vec<_> = transcript.iter().map(line).chain(["sleep 3".to_owned()]).collect();
         let variables =
             program.env.iter().map(|(name, value)| self.text(&format!("{name}={value}")));
         let mut words: Vec<_> =

@@ -77,7 +77,7 @@ impl Summary {
         }
         if ledger.evaded > 0 {
             let message = format!(
-                "{} of {} cases show nothing, as they got 401, 408, 429 or a 404 for their session; lower --concurrency if the server limits its rate.",
+                "{} of {} cases show nothing, as they got 401, 403, 408, 429 or a 404 for their session; lower --concurrency if the server limits its rate.",
                 ledger.evaded, ledger.cases
             );
             warnings.push(Warning::new("cases_put_off", message));
@@ -187,7 +187,7 @@ fn finding(runner: &Runner<'_>, Confirmed { case, violation, transcript }: &Conf
         rule: violation.clause.id().to_owned(),
         level: violation.level,
         message: violation.message.clone(),
-        specification: violation.clause.address(),
+        specification: violation.clause.address(case.revision()),
         expected: secrets.excerpt(&violation.expected),
         observed: observed.take(12).collect::<Vec<_>>().join("\n"),
         reproducer: reproducer(transcript, &runner.ground.ways[0], secrets),

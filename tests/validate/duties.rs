@@ -31,6 +31,11 @@ fn complaint(wanted: &str, found: Vec<String>) -> Option<String> {
 fn a_wrong_member_of_an_answer_gives_one_finding() {
     let edits: &[(&str, Era, Edit)] = &[
         ("must result-type", Modern, |_, it| remove(it, "/result", "resultType")),
+        ("must result-type", Modern, |request, it| {
+            if request.is("tools/call") && it["result"]["resultType"] == "complete" {
+                set(it, "/result/resultType", json!("banana"))
+            }
+        }),
         ("must cache-hints", Modern, |_, it| remove(it, "/result", "ttlMs")),
         ("should server-info", Modern, |_, it| remove(it, "/result", "_meta")),
         ("must result-shape/tools/call", Modern, |_, it| remove(it, "/result", "content")),
@@ -208,4 +213,21 @@ fn only_a_named_tool_is_sent_arguments_from_its_schema() {
         ["should arguments-unchecked"]
     );
     assert!(ids(&fuzz(&server.target(), &naming(&[]), 1200)).is_empty());
+}
+
+#[test]
+fn a_narrow_token_and_a_description_that_changes_are_no_violation() {
+    let scoped = Bent::new(Modern, |request, forward| match request.is("prompts/list") {
+        true => Reply {
+            headers: "WWW-Authenticate: Bearer error=\"insufficient_scope\"\r\n".into(),
+            ..Reply::new(403, [])
+        },
+        false => trim(forward(request)),
+    });
+    let changing = Bent::editing(Modern, |_, it| {
+        set(it, "/result/tools/0/description", json!(format!("{:?}", std::time::Instant::now())))
+    });
+    for server in [scoped, changing] {
+        assert_eq!(ids(&check(&server.target(), &naming(&[]))), [""; 0]);
+    }
 }

@@ -54,6 +54,8 @@ fn a_server_that_validates_nothing_never_runs_a_tool_that_was_not_named() {
     let mut saved = document.body.validation().unwrap().clone();
     saved.findings[0].case["trial"]["steps"][0]["base"] =
         json!({"method": "tools/call", "params": {"name": "book"}});
+    saved.named_tools.insert("undefined".to_owned(), json!({}));
+    saved.findings.truncate(1);
     validate::replay(&server.target(), &naming(&[]), &saved, &Default::default()).unwrap();
 
     let fold = |name: &str| name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");

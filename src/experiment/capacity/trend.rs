@@ -6,6 +6,7 @@ use crate::result::Interval;
 const CLIMB_FACTOR: f64 = 1.5;
 /// and the rise is at least this share of the step's length: what a queue gains at 0.3% over capacity.
 const CLIMB_SHARE: f64 = 0.002;
+const CLIMB_CALLS: u64 = 10;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trend {
@@ -40,7 +41,12 @@ impl Trend {
             medians.sort_unstable();
             medians
         };
-        let (early, late) = (medians(&series[..half]), medians(&series[count - few..]));
+        // At a low rate the end is read over more intervals, as one slow call is no trend.
+        let calls_from =
+            |start: usize| series[start..].iter().map(|one| one.totals.ok).sum::<u64>();
+        let end =
+            (half..=count - few).rfind(|&start| calls_from(start) >= CLIMB_CALLS).unwrap_or(half);
+        let (early, late) = (medians(&series[..half]), medians(&series[end..]));
         let least_rise_us = series.last().map_or(0.0, Interval::end_s) * CLIMB_SHARE * 1e6;
         let is_climb = |&(from, to): &(u64, u64)| {
             to as f64 > (from as f64 * CLIMB_FACTOR).max(from as f64 + least_rise_us)
@@ -95,6 +101,7 @@ mod tests {
     fn a_stall_a_slow_server_and_jitter_are_steady() {
         assert!(trend(|n| if n == 19 { (300, 90_000) } else { (1000, 10_000) }).is_steady());
         assert!(trend(|n| (if n < 4 { 0 } else { 1000 }, 1_000_000)).is_steady());
+        assert_eq!(trend(|n| (1, if n > 16 { 75_000 } else { 10_000 })).climb, None);
         assert!(trend(|n| (1000, if n > 12 { 400 } else { 100 })).is_steady());
     }
 }

@@ -56,16 +56,34 @@ impl Tour<'_, '_> {
             let (first_replica, first_offer) =
                 first.get_or_insert_with(|| (replica.clone(), offer.clone()));
             self.spread.cross(first_replica, &replica);
-            let differs = ["versions", "capabilities", "tools"]
+            let mut differs = ["versions", "capabilities", "tools"]
                 .into_iter()
                 .find(|part| first_offer[part] != offer[part]);
+            let listed = |offer: &Value| {
+                Vec::from_iter(
+                    offer["tools"]
+                        .as_array()
+                        .into_iter()
+                        .flatten()
+                        .map(|tool| tool["name"].clone()),
+                )
+            };
+            // A description may change over time, and a legacy session may be offered its own.
+            let are_apart = first_replica.is_some() && *first_replica != replica;
+            if differs == Some("tools")
+                && listed(first_offer) == listed(&offer)
+                && (!are_apart || self.offer().await?.1 != offer)
+            {
+                differs = None;
+            }
+            let level = if are_apart || self.is_modern() { Must } else { Note };
             let names =
                 [&*first_replica, &replica].map(|name| name.as_deref().unwrap_or("a connection"));
             let seen = differs
                 .map(|part| format!("the {part} differ between {} and {}", names[0], names[1]));
             self.diagnose(
                 Duty::Agreement,
-                (Must, differs.unwrap_or_default()),
+                (level, differs.unwrap_or_default()),
                 "the same from each",
                 seen,
                 SAME_BUILD,

@@ -16,6 +16,7 @@ use crate::{
         code,
         rules::{Faults, Level, Rule},
     },
+    wire::Media,
 };
 
 /// Statuses that say "too much" or "not you", and nothing about the request's faults.
@@ -139,6 +140,12 @@ impl Judge<'_> {
             self.verdict.is_evaded = matches!(answer.status(), Some(401 | 408 | 429));
             return;
         }
+        // A token's scope may forbid any request. Only for `Origin` is a 403 the answer that is being tested.
+        let is_forbidden = planted.faults.is_empty() || answer.header("www-authenticate").is_some();
+        if answer.status() == Some(403) && is_forbidden && !planted.faults.contains(Rule::Origin) {
+            self.verdict.is_evaded = true;
+            return;
+        }
         self.verdict.test(Clause::Duty(Duty::Survive));
         if let End::Exited(obituary) = &answer.end {
             // A client that writes an invalid line has broken its own MUST first.
@@ -152,6 +159,15 @@ impl Judge<'_> {
         if let End::Response(response) = &answer.end {
             let defect = response.defect.map(str::to_owned);
             self.require(Duty::Envelope, "a JSON-RPC 2.0 response", defect);
+            if planted.kind == Kind::Request
+                && answer
+                    .head
+                    .as_ref()
+                    .is_some_and(|head| head.is_success() && head.media == Media::Other)
+            {
+                self.fail(Duty::Envelope, "Content-Type application/json or text/event-stream")
+                    .because("content-type");
+            }
         }
         // A tool is free to do without a capability, so this fault shows only in what it asks for.
         let faults: Faults =
@@ -167,14 +183,21 @@ impl Judge<'_> {
     fn notification(&mut self) {
         self.verdict.test(Clause::Duty(Duty::Quiet));
         let level = match (self.of.answer.status(), &self.of.answer.end) {
-            (Some(202), End::Text(_)) | (Some(400..), _) | (None, End::Silence) => return,
+            (Some(202), End::Text(text)) if text.is_empty() => return,
+            (Some(400..), _) | (None, End::Silence) => return,
+            // No client reads it, and a framework may add it.
+            (Some(202), End::Text(_)) => Level::Should,
             (_, End::Response(response)) if response.outcome.is_ok() => Level::Must,
             // With anything else wrong in it, it may be an invalid request rather than a notification.
             (_, End::Response(_)) if self.of.step.request.mutations.len() > 1 => return,
             (Some(200..300), _) => Level::Must,
             _ => Level::Should,
         };
-        let expected = if self.of.subject.http { "HTTP 202, or an HTTP error" } else { "no reply" };
+        let expected = if self.of.subject.http {
+            "HTTP 202 with no body, or an HTTP error"
+        } else {
+            "no reply"
+        };
         let ceiling = self.of.planted.ceiling.min(level);
         if ceiling > Level::Note {
             self.fail(Duty::Quiet, expected).at_most(ceiling);

@@ -63,7 +63,12 @@ impl Judge<'_> {
                 self.fail(
                     Duty::Capabilities,
                     "no request that the client did not declare it takes",
-                );
+                )
+                .at_most(if subject.revision < Revision::V2025_06_18 {
+                    Level::Should
+                } else {
+                    Level::Must
+                });
             }
             End::Response(Response { outcome: Err(error), .. }) if is_modern => {
                 self.error(error.code, &error.data, faults, is_clear);
@@ -167,9 +172,14 @@ impl Judge<'_> {
             return;
         }
         self.verdict.test(Clause::Duty(Duty::NoRequests));
-        let seen = kind
-            .is_none_or(|kind| !kind.starts_with('"'))
-            .then(|| "a result without one".to_owned());
+        let seen = match kind {
+            Some(r#""complete""# | r#""input_required""# | r#""task""#) => None,
+            // An extension that this request declares could add a type, and only mutations declare one.
+            Some(kind) if kind.starts_with('"') => {
+                step.request.mutations.is_empty().then(|| format!("the unknown type {kind}"))
+            }
+            _ => Some("a result without one".to_owned()),
+        };
         if self.require(Duty::ResultType, "a resultType", seen).is_some() || !faults.is_empty() {
             return;
         }
