@@ -124,3 +124,9 @@ fn the_manual_lists_every_rule_as_it_is() {
     }
     assert!(include_str!("../../docs/classifier.md").contains(&table), "it should hold:\n{table}");
 }
+
+#[test]
+fn a_failed_assertion_names_the_faults() {
+    let faults = mcpvolley::protocol::rules::Faults::from(Rule::Origin);
+    assert_eq!(format!("{faults:?}"), "{Origin}");
+}
