@@ -108,7 +108,12 @@ impl Fleet {
 
     /// Ends a replica without warning, and waits until it is gone.
     pub fn kill(&self, replica: usize) {
-        self.child(replica).take().iter_mut().for_each(Child::kill);
+        let Some(mut child) = self.child(replica).take() else { return };
+        child.kill();
+        // The child may be a shell, which is gone well before a large server has closed its sockets.
+        let is_closed =
+            || TcpStream::connect_timeout(&self.replicas[replica].address, KNOCK_PATIENCE).is_err();
+        super::child::wait_for(KNOCK_PATIENCE, || is_closed().then_some(()));
     }
 
     /// Starts a replica again on its port, without waiting for it to answer.
