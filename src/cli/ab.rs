@@ -46,7 +46,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     let (base, new) = (plan("--base", &args.base)?, plan("--new", &args.new)?);
     let output = args.output.prepare("ab")?;
     let stop = interruption()?;
-    let tell = &mut progress::teller(&new.target.secrets);
+    let tell = &mut progress::teller(&output, vec![&base.target.secrets, &new.target.secrets]);
     let document = experiment::ab(&base, &new, args.tolerance, &stop, tell)?;
     output.finish(redacted(&document, &base.target.secrets)?, &new.target.secrets)
 }

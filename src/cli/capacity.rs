@@ -39,7 +39,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     let (plan, hosting) = args.hosting.plan(&args.search.plan, DEFAULTS)?;
     let output = args.output.prepare("capacity")?;
     let stop = interruption()?;
-    let tell = &mut progress::teller(&plan.target.secrets);
+    let tell = &mut progress::teller(&output, vec![&plan.target.secrets]);
     let document = experiment::capacity(&plan, &hosting, args.search.max_rate, &stop, tell)?;
     output.finish(document, &plan.target.secrets)
 }

@@ -1,11 +1,13 @@
 //! `mcpvolley fuzz`.
 
+use std::sync::Arc;
+
 use super::validation::ValidationArgs;
 use crate::{
     result::Status,
     scenario::Time,
     system::signals::interruption,
-    validate::{self, Budget},
+    validate::{self, Budget, Checkpoint},
 };
 
 #[derive(clap::Args)]
@@ -28,8 +30,11 @@ pub struct Args {
 
 pub fn execute(args: Args) -> anyhow::Result<Status> {
     anyhow::ensure!(!args.duration.0.is_zero(), "--duration must be above zero");
-    let (target, options) = args.common.plan(None)?;
-    let output = args.common.output.prepare("fuzz")?;
+    let (target, mut options) = args.common.plan(None)?;
+    let output = Arc::new(args.common.output.prepare("fuzz")?);
+    let (saver, secrets) = (Arc::clone(&output), target.secrets.clone());
+    let save = move |so_far| saver.checkpoint(&[&secrets], || so_far);
+    options.checkpoint = Some(Checkpoint(Arc::new(save)));
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
     let budget = args.cases.map_or(Budget::Time(args.duration.0), Budget::Cases);
     let document = validate::fuzz(&target, &options, seed, budget, &interruption()?)?;

@@ -3,8 +3,8 @@
 use std::{
     io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
-    sync::OnceLock,
-    time::SystemTime,
+    sync::{Mutex, OnceLock},
+    time::{Duration, Instant, SystemTime},
 };
 
 use anyhow::{Context, anyhow, bail};
@@ -17,6 +17,7 @@ use crate::{
 
 pub const DEFAULT_DIRECTORY: &str = "results/runs";
 const MAX_WIDTH: usize = 110;
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Output")]
@@ -58,6 +59,8 @@ pub struct Output {
     stem: String,
     /// `--out`, or the default file once it has been written.
     path: OnceLock<PathBuf>,
+    /// The time of the last checkpoint, or of the start.
+    saved: Mutex<Instant>,
 }
 
 impl OutputArgs {
@@ -82,6 +85,7 @@ impl OutputArgs {
             args: self.clone(),
             stem: stem(kind),
             path: self.out.clone().map(OnceLock::from).unwrap_or_default(),
+            saved: Mutex::new(Instant::now()),
         })
     }
 
@@ -97,17 +101,24 @@ impl OutputArgs {
 }
 
 impl Output {
-    /// Saves what there is so far, in case the command never reaches [`Self::finish`].
-    pub fn checkpoint(&self, document: &Document, secrets: &Secrets) -> anyhow::Result<()> {
+    /// Saves what there is so far, if that is due, in case the command never reaches [`Self::finish`].
+    pub fn checkpoint(&self, secrets: &[&Secrets], so_far: impl FnOnce() -> Document) {
+        let mut saved = self.saved.lock().expect("no holder panics");
         // A pipe or a device cannot take back an earlier version.
-        if self.path.get().is_some_and(|path| is_stream(path)) {
-            return Ok(());
+        if saved.elapsed() < CHECKPOINT_EVERY || self.path.get().is_some_and(|path| is_stream(path))
+        {
+            return;
         }
-        self.save(&redacted(document, secrets)?.to_json()).map(drop)
+        let redact = |document, secrets: &&Secrets| redacted(&document, secrets);
+        if let Ok(document) = secrets.iter().try_fold(so_far(), redact) {
+            // If the disk is full, the final save says so, and finds room elsewhere.
+            let _ = self.save(&document.to_json());
+        }
+        *saved = Instant::now();
     }
 
     /// Saves the result, writes the reports and prints. One failing does not stop the others.
-    pub fn finish(self, document: Document, secrets: &Secrets) -> anyhow::Result<Status> {
+    pub fn finish(&self, document: Document, secrets: &Secrets) -> anyhow::Result<Status> {
         let document = redacted(&document, secrets)?;
         let json = document.to_json();
         let saved = self.save(&json);

@@ -7,18 +7,24 @@ use std::{
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
+use super::output::Output;
 use crate::{
     load::{Collector, Observer},
     report::outline::Text,
+    result::Document,
     scenario::{Load, Secrets},
 };
 
 const TEMPLATE: &str = "{prefix:.bold} {bar:24.cyan/dim} {elapsed:>3}  {wide_msg}";
 const STEPS: u64 = 1000;
 
-/// A line for each step of an experiment, which a CI log shows too.
-pub fn teller(secrets: &Secrets) -> impl FnMut(&str) {
-    |line| drop(writeln!(io::stderr(), "{}", Text::from(&*secrets.redact(line))))
+/// After each step of an experiment: a checkpoint, and a line that a CI log shows too.
+pub fn teller(output: &Output, secrets: Vec<&Secrets>) -> impl FnMut(&str, &dyn Fn() -> Document) {
+    move |line, so_far| {
+        output.checkpoint(&secrets, so_far);
+        let line = secrets.iter().fold(line.to_owned(), |line, one| one.redact(&line).into_owned());
+        let _ = writeln!(io::stderr(), "{}", Text::from(&*line));
+    }
 }
 
 /// Draws nothing unless stderr is a terminal, and leaves nothing behind.

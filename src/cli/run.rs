@@ -3,7 +3,6 @@
 use std::{
     io::{self, Write},
     net::SocketAddr,
-    time::{Duration, Instant},
 };
 
 use anyhow::Context;
@@ -22,9 +21,6 @@ use crate::{
     scenario::{Defaults, Plan},
     system::signals::interruption,
 };
-
-/// A run that is killed outright loses no more than this.
-const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -58,7 +54,6 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
         target: rig.target().clone(),
         output: &output,
         finished: Vec::new(),
-        saved: Instant::now(),
     };
     let mut document = rig.run(&mut (progress, (checkpoints, metrics)))?;
     if let Some(baseline) = baseline {
@@ -80,26 +75,19 @@ struct Checkpoints<'a> {
     target: TargetInfo,
     output: &'a Output,
     finished: Vec<Measured>,
-    saved: Instant,
 }
 
 impl Observer for Checkpoints<'_> {
     fn progressed(&mut self, so_far: &Collector) {
-        if self.saved.elapsed() < CHECKPOINT_EVERY {
-            return;
-        }
-        let current = Measured {
-            measurement: so_far.snapshot(),
-            warnings: Vec::new(),
-            was_interrupted: true,
-        };
-        let repetitions = self.finished.iter().cloned().chain([current]).collect();
-        // If the disk is full, the final save says so, and finds room elsewhere.
-        let _ = self.output.checkpoint(
-            &load::document(self.plan, self.target.clone(), repetitions),
-            &self.plan.target.secrets,
-        );
-        self.saved = Instant::now();
+        self.output.checkpoint(&[&self.plan.target.secrets], || {
+            let current = Measured {
+                measurement: so_far.snapshot(),
+                warnings: Vec::new(),
+                was_interrupted: true,
+            };
+            let repetitions = self.finished.iter().cloned().chain([current]).collect();
+            load::document(self.plan, self.target.clone(), repetitions)
+        });
     }
 
     fn finished(&mut self, measured: &Measured) {

@@ -70,7 +70,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     };
     let output = args.output.prepare("scale")?;
     let stop = interruption()?;
-    let tell = &mut progress::teller(&plan.target.secrets);
+    let tell = &mut progress::teller(&output, vec![&plan.target.secrets]);
     let document = experiment::scale(&plan, &supply, &counts, args.search.max_rate, &stop, tell)?;
     output.finish(document, &plan.target.secrets)
 }

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     protocol::rules::Level,
     scenario::{Flags, Plan, Target},
+    system::resources::raise_file_limit,
     validate::{Accepted, Options, Progress},
 };
 
@@ -44,6 +45,7 @@ pub struct ValidationArgs {
 impl ValidationArgs {
     /// The options draw a spinner on a terminal, until they are dropped.
     pub fn plan(&self, scenario: Option<&PathBuf>) -> anyhow::Result<(Target, Options)> {
+        raise_file_limit();
         self.output.spare(self.accept.iter().chain(scenario))?;
         let (target, scenario) = match scenario {
             None => (self.target.target()?, None),
@@ -69,6 +71,7 @@ impl ValidationArgs {
             fail_on: self.fail_on,
             concurrency: self.concurrency.map(usize::from),
             progress: Some(Progress(Arc::new(progress))),
+            checkpoint: None,
         };
         Ok((target, options))
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
-use super::Error;
+use super::{Error, Progress};
 use crate::{
     load::{self, Generator, Measured, first_of_each},
     result::{
@@ -24,7 +24,7 @@ pub fn ab(
     new: &Plan,
     tolerance: Tolerance,
     stop: &CancellationToken,
-    progress: &mut dyn FnMut(&str),
+    progress: Progress,
 ) -> Result<Document, Error> {
     super::check_series(new)?;
     if !new.faults.is_empty() {
@@ -34,30 +34,36 @@ pub fn ab(
     }
     let mut sides = [Side::connect("base", base, stop)?, Side::connect("new", new, stop)?];
     let mut pairs = Vec::new();
-    match alternate(&mut sides, new, &mut pairs, progress) {
+    match alternate(&mut sides, new, tolerance, &mut pairs, progress) {
         Err(error) if !stop.is_cancelled() => return Err(error),
         _ => {}
     }
-    let [(base, base_warnings), (new, new_warnings)] = sides.map(|side| side.finish(pairs.len()));
+    Ok(document(&sides, &pairs, tolerance, stop.is_cancelled()))
+}
+
+fn document(sides: &[Side; 2], pairs: &[Pair], tolerance: Tolerance, is_partial: bool) -> Document {
+    let [(base, base_warnings), (new, new_warnings)] =
+        sides.each_ref().map(|side| side.as_run(pairs.len()));
     let mut warnings = first_of_each([new_warnings, base_warnings].concat());
     warnings.extend(protocol_doubt([&base, &new]));
     let ab = Ab {
         comparison: Comparison::paired(&base, &new, tolerance),
         target: new.target,
         thresholds: new.thresholds,
-        pairs,
+        pairs: pairs.to_vec(),
         base_run: base.measurement,
         new_run: new.measurement,
     };
-    let status = if stop.is_cancelled() { Status::Interrupted } else { ab.status() };
-    Ok(Document::new(Body::Ab(Box::new(ab)), status, warnings))
+    let status = if is_partial { Status::Interrupted } else { ab.status() };
+    Document::new(Body::Ab(Box::new(ab)), status, warnings)
 }
 
 fn alternate(
     sides: &mut [Side; 2],
     plan: &Plan,
+    tolerance: Tolerance,
     pairs: &mut Vec<Pair>,
-    progress: &mut dyn FnMut(&str),
+    progress: Progress,
 ) -> Result<(), Error> {
     let mut warmup = Load { warmup: Duration::ZERO, ..plan.load.clone() };
     warmup.stages.truncate(1);
@@ -76,11 +82,9 @@ fn alternate(
             block.latency_us.p50.map_or("-".to_owned(), |us| Unit::Microseconds.show(us as f64))
         });
         pairs.push(pair);
-        progress(&format!(
-            "pair {:>2} of {}: p50 {base} (base), {new} (new)",
-            pairs.len(),
-            plan.repeat
-        ));
+        let line =
+            format!("pair {:>2} of {}: p50 {base} (base), {new} (new)", pairs.len(), plan.repeat);
+        progress(&line, &|| document(sides, pairs, tolerance, true));
     }
     Ok(())
 }
@@ -121,8 +125,8 @@ impl<'a> Side<'a> {
     }
 
     /// The first `pairs` blocks as a run. A block without its partner is of no use.
-    fn finish(self, pairs: usize) -> (Run, Vec<Warning>) {
-        let blocks = self.blocks.into_iter().take(pairs);
+    fn as_run(&self, pairs: usize) -> (Run, Vec<Warning>) {
+        let blocks = self.blocks.iter().take(pairs).cloned();
         let (mut measurements, warnings): (Vec<_>, Vec<_>) =
             blocks.map(|block| (block.measurement, block.warnings)).unzip();
         if measurements.is_empty() {

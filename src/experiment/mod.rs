@@ -15,7 +15,10 @@ pub use capacity::capacity;
 pub use rig::{Hosting, Rig};
 pub use scale::{Resize, Supply, scale};
 
-use crate::{client, load, scenario::Plan, stats::Metric, system::fleet};
+use crate::{client, load, result::Document, scenario::Plan, stats::Metric, system::fleet};
+
+/// Is told a line for each step, and can ask for the result so far, which counts as interrupted.
+pub type Progress<'a> = &'a mut dyn FnMut(&str, &dyn Fn() -> Document);
 
 /// Why an experiment could not run.
 #[derive(Debug, thiserror::Error)]

@@ -2,7 +2,7 @@
 
 use std::{
     collections::VecDeque,
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader, PipeReader, Read},
     ops::DerefMut,
     os::{fd::OwnedFd, unix::process::CommandExt},
     process::{self, Command, ExitStatus, Stdio},
@@ -16,11 +16,14 @@ use rustix::process::{Pid, kill_process_group};
 
 /// How long a child gets to leave, after end of input and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
+/// Waits for the end of its input, and then kills its own process group.
+const GUARD: &str = "trap '' TERM HUP; read -r _; kill -s KILL 0";
 const KEPT_LOG_LINES: usize = 10;
 const MAX_LOG_LINE_BYTES: u64 = 4096;
 
 pub struct Child {
     process: process::Child,
+    guard: Option<process::Child>,
     log: Arc<Mutex<Log>>,
     log_reader: JoinHandle<()>,
     /// Whether end of input tells this child to leave.
@@ -61,7 +64,17 @@ impl Child {
             let log = Arc::clone(&log);
             move || keep_log(stderr, &log)
         });
-        Ok(Self { reads_stdin: process.stdin.is_some(), process, log, log_reader, stopped: false })
+        let reads_stdin = process.stdin.is_some();
+        Ok(Self { process, guard: None, log, log_reader, reads_stdin, stopped: false })
+    }
+
+    /// Has the whole group killed once the other end of `lifeline` closes, as it does however this
+    /// process ends. That takes a shell, in the group.
+    pub fn tied_to(mut self, lifeline: PipeReader) -> io::Result<Self> {
+        let mut guard = Command::new("/bin/sh");
+        guard.args(["-c", GUARD]).stdin(lifeline).stdout(Stdio::null()).stderr(Stdio::null());
+        self.guard = Some(guard.process_group(self.pid() as i32).spawn()?);
+        Ok(self)
     }
 
     pub fn pid(&self) -> u32 {
@@ -105,6 +118,7 @@ impl Child {
     pub fn kill(&mut self) {
         self.signal(Signal::KILL);
         let _ = self.process.wait();
+        let _ = self.guard.take().map(|mut guard| guard.wait());
         self.stopped = true;
     }
 

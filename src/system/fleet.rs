@@ -69,9 +69,12 @@ impl Fleet {
             .collect::<io::Result<_>>()?;
         let (parent, births) = mpsc::channel();
         let fleet = Self { launch: launch.clone(), replicas, parent };
-        thread::Builder::new().name("fleet".to_owned()).spawn(|| {
+        let (lifeline, held) = io::pipe()?;
+        thread::Builder::new().name("fleet".to_owned()).spawn(move || {
+            let _held = held;
             for (mut command, reply) in births {
-                let _ = reply.send(Child::spawn(&mut command));
+                let child = Child::spawn(&mut command);
+                let _ = reply.send(child.and_then(|child| child.tied_to(lifeline.try_clone()?)));
             }
         })?;
         fleet.restore(stop).map(|()| fleet)

@@ -56,7 +56,7 @@ pub enum Error {
 
 impl Error {
     /// The failure to `action`, blamed on whichever side caused it.
-    fn opening(action: impl std::fmt::Display, error: &io::Error) -> Self {
+    pub fn opening(action: impl std::fmt::Display, error: &io::Error) -> Self {
         let remedy = match Errno::from_io_error(error) {
             Some(Errno::MFILE | Errno::NFILE) => "raise `ulimit -n`, or use fewer connections",
             Some(Errno::ADDRNOTAVAIL | Errno::ADDRINUSE) => {

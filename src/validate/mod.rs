@@ -25,10 +25,15 @@ mod peer;
 mod record;
 mod reproducer;
 mod runner;
+mod shortage;
 mod shrink;
 mod summary;
 
-use std::time::{Duration, Instant};
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 pub use accepted::Accepted;
 use cases::Case;
@@ -40,6 +45,7 @@ pub use record::Labels;
 pub use runner::Budget;
 use runner::Runner;
 use serde_json::Value;
+use shortage::unless_short;
 use summary::Summary;
 use tokio_util::sync::CancellationToken;
 
@@ -67,14 +73,25 @@ pub struct Options {
     pub concurrency: Option<usize>,
     /// Called a few times a second with the number of cases and of findings.
     pub progress: Option<Progress>,
+    /// Called every 20 s of `fuzz` with the result so far, which counts as interrupted.
+    pub checkpoint: Option<Checkpoint>,
 }
 
 #[derive(Clone)]
-pub struct Progress(pub std::sync::Arc<dyn Fn(u64, usize) + Send + Sync>);
+pub struct Progress(pub Arc<dyn Fn(u64, usize) + Send + Sync>);
 
-impl std::fmt::Debug for Progress {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+#[derive(Clone)]
+pub struct Checkpoint(pub Arc<dyn Fn(Document) + Send + Sync>);
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Progress")
+    }
+}
+
+impl fmt::Debug for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Checkpoint")
     }
 }
 
@@ -99,7 +116,7 @@ pub fn check(
     validate(target, options, stop, Body::Check, async |runner, summary| {
         summary.release = Some(record::tour(runner, labels, summary).await);
         summary.audit = features::audit(runner, summary).await;
-        runner.run(cases::fixed(runner.ground).into_iter(), Budget::Cases(u64::MAX)).await;
+        runner.run(cases::fixed(runner.ground).into_iter(), Budget::Cases(u64::MAX), || {}).await;
     })
 }
 
@@ -111,6 +128,7 @@ pub fn fuzz(
     budget: Budget,
     stop: &CancellationToken,
 ) -> Result<Document, Error> {
+    let began = Instant::now();
     validate(target, options, stop, Body::Fuzz, async |runner, summary| {
         summary.seed = Some(seed);
         let (tried, all) = (runner.ground.lanes.len(), runner.ground.revisions.len());
@@ -121,7 +139,13 @@ pub fn fuzz(
             (runner.ground.ways.len() > 1)
                 .then(|| "Every URL but the first: check audits replicas.".to_owned()),
         );
-        runner.run(cases::seeded(runner.ground, seed), budget).await;
+        let save = || {
+            let Some(Checkpoint(save)) = &options.checkpoint else { return };
+            let mut so_far = summary.clone();
+            so_far.doubt(Status::Interrupted);
+            save(so_far.document(runner, began.elapsed(), Body::Fuzz));
+        };
+        runner.run(cases::seeded(runner.ground, seed), budget, save).await;
     })
 }
 
@@ -197,20 +221,25 @@ fn validate(
     let mut ground = Ground::survey(target, options, stop)?;
     let runtime = client::runtime().map_err(|error| Error::Unusable(error.to_string()))?;
     runtime.block_on(async {
-        stop.run_until_cancelled(ground.calibrate()).await.ok_or(client::Error::Interrupted)??;
+        let calibrated = stop.run_until_cancelled(unless_short(ground.calibrate())).await;
+        calibrated.ok_or(client::Error::Interrupted)?.map_err(Error::Unusable)??;
         let (runner, mut summary) = (Runner::new(&ground, options), Summary::default());
         let work = async {
             campaign(&runner, &mut summary).await;
             runner.investigate().await;
         };
-        let is_interrupted = tokio::select! {
-            () = work => false,
-            () = stop.cancelled() => true,
-            () = report_progress(&runner) => false,
+        let ended = tokio::select! {
+            ended = unless_short(work) => Some(ended),
+            () = stop.cancelled() => None,
+            () = report_progress(&runner) => None,
         };
-        if is_interrupted {
-            summary.doubt(Status::Interrupted);
-            let _ = tokio::time::timeout(LAST_CHANCE, runner.investigate()).await;
+        match ended {
+            Some(Ok(())) => {}
+            Some(Err(shortage)) => summary.cut_short(&shortage),
+            None => {
+                summary.doubt(Status::Interrupted);
+                let _ = tokio::time::timeout(LAST_CHANCE, unless_short(runner.investigate())).await;
+            }
         }
         Ok(summary.conclude(&runner, began.elapsed(), kind).await)
     })

@@ -62,7 +62,13 @@ impl<'g> Runner<'g> {
         self.options.concurrency.unwrap_or(if self.ground.is_http() { 8 } else { 2 })
     }
 
-    pub async fn run(&self, source: impl Iterator<Item = Trial>, budget: Budget) {
+    /// `paused` is called after each epoch but the last, while no case is in flight.
+    pub async fn run(
+        &self,
+        source: impl Iterator<Item = Trial>,
+        budget: Budget,
+        paused: impl Fn(),
+    ) {
         let source = RefCell::new(source.peekable());
         let (limit, mut left) = match budget {
             Budget::Cases(cases) => (cases, Duration::MAX),
@@ -85,6 +91,7 @@ impl<'g> Runner<'g> {
                 break;
             }
             self.investigate().await;
+            paused();
         }
         join_all(seats.into_iter().flatten().map(|(_, (peer, _))| peer.close())).await;
     }

@@ -10,6 +10,7 @@ use super::{
     peer::Peer,
     reproducer::reproducer,
     runner::Runner,
+    shortage::unless_short,
 };
 use crate::{
     protocol::rules::Level,
@@ -20,7 +21,7 @@ use crate::{
 };
 
 /// What a command adds to the runner's ledger.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Summary {
     pub seed: Option<u64>,
     pub fixed: Vec<String>,
@@ -32,6 +33,7 @@ pub struct Summary {
     /// For each feature of the release, in order: the causes behind its outcome.
     pub feature_causes: Vec<Vec<String>>,
     status: Option<Status>,
+    warnings: Vec<Warning>,
 }
 
 impl Summary {
@@ -39,16 +41,31 @@ impl Summary {
         self.status = self.status.max(Some(status));
     }
 
+    pub fn cut_short(&mut self, shortage: &str) {
+        let message = format!("Ended early, through no fault of the server: {shortage}.");
+        self.warnings.push(Warning::new("local_resources", message));
+        self.doubt(Status::Inconclusive);
+    }
+
     pub async fn conclude(
+        self,
+        runner: &Runner<'_>,
+        elapsed: Duration,
+        kind: fn(Box<Validation>) -> Body,
+    ) -> Document {
+        if let Ok(Some(outage)) = unless_short(outage(runner)).await {
+            runner.ledger.borrow_mut().confirm(outage);
+        }
+        self.document(runner, elapsed, kind)
+    }
+
+    pub fn document(
         mut self,
         runner: &Runner<'_>,
         elapsed: Duration,
         kind: fn(Box<Validation>) -> Body,
     ) -> Document {
-        let (ground, options) = (runner.ground, runner.options);
-        let outage = outage(runner).await;
-        let mut ledger = runner.ledger.take();
-        outage.into_iter().for_each(|outage| ledger.confirm(outage));
+        let (ground, options, ledger) = (runner.ground, runner.options, runner.ledger.borrow());
         let mut findings: Vec<_> =
             ledger.confirmed.values().map(|one| finding(runner, one)).collect();
         findings.sort_by_key(|finding| (finding.accepted, Reverse(finding.level)));
@@ -59,6 +76,7 @@ impl Summary {
         }
 
         let mut warnings = ground.probed.warnings.clone();
+        warnings.append(&mut self.warnings);
         let mut unconfirmed: Vec<_> =
             ledger.unconfirmed.iter().map(|one| one.cause.as_str()).collect();
         unconfirmed.retain(|cause| {

@@ -40,9 +40,16 @@ pub const COMMANDS: [&str; 7] = [
 
 /// One of [`COMMANDS`] as a whole line.
 pub fn aim(command: &str, flags: &str, mock: &Mock) -> String {
-    let address = shell_words::quote(&mock.address);
-    let is_ab = command.starts_with("ab ");
-    let target = if is_ab { format!("--base {address} --new {address}") } else { mock.target() };
+    aim_at(command, flags, mock.transport, &mock.address)
+}
+
+pub fn aim_at(command: &str, flags: &str, transport: Transport, address: &str) -> String {
+    let quoted = shell_words::quote(address);
+    let target = if command.starts_with("ab ") {
+        format!("--base {quoted} --new {quoted}")
+    } else {
+        transport.target(address)
+    };
     format!("{command} {flags} {target}")
 }
 

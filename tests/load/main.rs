@@ -5,6 +5,7 @@ mod support;
 
 mod connections;
 mod counts;
+mod endings;
 mod eras;
 mod framing;
 mod harness;

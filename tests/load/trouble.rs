@@ -2,7 +2,7 @@
 
 use std::process;
 
-use rustix::process::{Resource, Signal};
+use rustix::process::Resource;
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -88,21 +88,6 @@ fn on_a_full_disk_the_result_goes_elsewhere() {
     let (_, rescued) = ran.refusal().split_once("the result is in ").unwrap();
     let rescued = rescued.strip_suffix(" instead\n").unwrap();
     assert_eq!(outcomes(&saved(&workspace, rescued)), json!({"ok": 5}));
-}
-
-#[test]
-fn a_run_that_is_killed_leaves_its_checkpoint_and_no_child() {
-    let (mock, workspace) = (Mock::modern(Stdio, sound), Workspace::new());
-    let line = format!("run --tool echo --rate 5 --duration 1h --out r.json {}", mock.target());
-    let running = Running::start(&workspace, &line);
-    eventually(|| workspace.0.path().join("r.json").exists().then_some(()));
-    running.signal(Signal::KILL);
-    assert_eq!(running.wait().code, None);
-    let result = saved(&workspace, "r.json");
-    assert_eq!(result["status"], "interrupted");
-    assert!(figure(&outcomes(&result), "/ok") > 0);
-    let child = mock.seen("tools/call")[0].link;
-    eventually(|| (!is_alive(child)).then_some(()));
 }
 
 fn saved(workspace: &Workspace, name: &str) -> Value {

@@ -29,10 +29,13 @@ const MIN_LENGTH: Duration = Duration::from_millis(200);
 const MIN_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_RATE: f64 = 1e8;
 
+/// As [`crate::experiment::Progress`], with what this search has found so far.
+type Told<'a> = &'a mut dyn FnMut(&str, &dyn Fn() -> Found);
+
 pub struct Climb<'a> {
     rig: &'a mut Rig,
     plan: &'a Plan,
-    progress: &'a mut dyn FnMut(&str),
+    progress: Told<'a>,
     /// A throughput threshold is for the answer, not for each step.
     step_thresholds: Vec<Threshold>,
     length: Duration,
@@ -42,7 +45,7 @@ pub struct Climb<'a> {
 }
 
 impl<'a> Climb<'a> {
-    pub fn new(rig: &'a mut Rig, plan: &'a Plan, progress: &'a mut dyn FnMut(&str)) -> Self {
+    pub fn new(rig: &'a mut Rig, plan: &'a Plan, progress: Told<'a>) -> Self {
         let for_steps = |threshold: &&Threshold| threshold.metric() != Metric::Throughput;
         Self {
             rig,
@@ -140,7 +143,6 @@ impl<'a> Climb<'a> {
             Unit::PerSecond.show(rate),
             step.reason.as_deref().unwrap_or("sustained")
         );
-        (self.progress)(&line);
         self.needs_drain = !step.is_sustained()
             || step.totals.ok < step.totals.scheduled
             || !self.plan.faults.is_empty();
@@ -153,6 +155,8 @@ impl<'a> Climb<'a> {
         self.record.warnings.extend(crashes.cloned());
         self.record.steps.push(step);
         self.record.measured.push(measured);
+        let so_far = || self.record.conclude(self.plan, &self.step_thresholds, self.length);
+        (self.progress)(&line, &so_far);
         Ok(true)
     }
 

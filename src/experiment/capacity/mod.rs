@@ -10,7 +10,7 @@ mod trend;
 use tokio_util::sync::CancellationToken;
 
 pub(super) use self::{climb::Climb, record::Found};
-use super::{Error, Hosting, Rig};
+use super::{Error, Hosting, Progress, Rig};
 use crate::{
     result::{Body, Capacity, Document, Status},
     scenario::Plan,
@@ -24,18 +24,23 @@ pub fn capacity(
     hosting: &Hosting,
     max_rate: Option<f64>,
     stop: &CancellationToken,
-    progress: &mut dyn FnMut(&str),
+    progress: Progress,
 ) -> Result<Document, Error> {
     check(plan)?;
     let mut rig = Rig::new(plan, hosting, stop)?;
-    let mut climb = Climb::new(&mut rig, plan, progress);
+    let target = rig.target().clone();
+    let document = |Found { search, at_capacity, warnings }, is_partial| {
+        let status = if is_partial { Status::Interrupted } else { search.status() };
+        let (target, name) = (target.clone(), plan.name.clone());
+        let capacity = Capacity { target, name, search, at_capacity };
+        Document::new(Body::Capacity(Box::new(capacity)), status, warnings)
+    };
+    let mut tell =
+        |line: &str, found: &dyn Fn() -> Found| progress(line, &|| document(found(), true));
+    let mut climb = Climb::new(&mut rig, plan, &mut tell);
     climb.search(None, max_rate)?;
     climb.fill_curve()?;
-    let Found { search, at_capacity, warnings } = climb.finish();
-    let status = if stop.is_cancelled() { Status::Interrupted } else { search.status() };
-    let (target, name) = (rig.target().clone(), plan.name.clone());
-    let capacity = Capacity { target, name, search, at_capacity };
-    Ok(Document::new(Body::Capacity(Box::new(capacity)), status, warnings))
+    Ok(document(climb.finish(), stop.is_cancelled()))
 }
 
 pub(super) fn check(plan: &Plan) -> Result<(), Error> {

@@ -33,29 +33,25 @@ impl Default for Record {
 }
 
 impl Record {
-    pub fn conclude(
-        mut self,
-        plan: &Plan,
-        step_thresholds: &[Threshold],
-        length: Duration,
-    ) -> Found {
+    pub fn conclude(&self, plan: &Plan, step_thresholds: &[Threshold], length: Duration) -> Found {
         let bracket @ [low, high] = bracket(&self.steps);
         let (limit, reason) = (self.ending.0, self.reason(high));
+        let mut warnings = self.warnings.clone();
         if limit == Limit::Generator {
             let message =
                 format!("The generator gave out first, so the target may sustain more: {reason}.");
-            self.warnings.push(Warning::new("generator_limit", message));
+            warnings.push(Warning::new("generator_limit", message));
         }
         let best =
             self.steps.iter().rposition(|step| Some(step.rate) == low && step.is_sustained());
         let (shown, thresholds) = match best {
-            Some(index) => (Some(self.measured.swap_remove(index + 1)), &plan.thresholds[..]),
-            None => (self.measured.pop(), step_thresholds),
+            Some(index) => (self.measured.get(index + 1), &plan.thresholds[..]),
+            None => (self.measured.last(), step_thresholds),
         };
-        let (measurement, doubts) = shown.map(|shown| (shown.measurement, shown.warnings)).unzip();
+        let (measurement, doubts) =
+            shown.cloned().map(|shown| (shown.measurement, shown.warnings)).unzip();
         // A step is too short to tell a leak from a heap that grows with the rate.
-        self.warnings
-            .extend(doubts.into_iter().flatten().filter(|one| one.code != "memory_growth"));
+        warnings.extend(doubts.into_iter().flatten().filter(|one| one.code != "memory_growth"));
         let search = Search {
             capacity: best.map_or(0.0, |index| self.steps[index].throughput),
             bracket,
@@ -63,10 +59,10 @@ impl Record {
             reason,
             thresholds: measurement.iter().flat_map(|shown| judge(shown, thresholds)).collect(),
             step_s: length.as_secs_f64(),
-            steps: self.steps,
+            steps: self.steps.clone(),
         };
         let at_capacity = measurement.filter(|_| best.is_some());
-        Found { search, at_capacity, warnings: first_of_each(self.warnings) }
+        Found { search, at_capacity, warnings: first_of_each(warnings) }
     }
 
     /// `high` is the lowest rate that was too much.

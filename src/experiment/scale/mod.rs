@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::supply::{Resize, Supply};
 use super::{
-    Error,
+    Error, Progress,
     capacity::{self, Climb, Found},
 };
 use crate::{
@@ -26,7 +26,7 @@ pub fn scale(
     counts: &[usize],
     max_rate: Option<f64>,
     stop: &CancellationToken,
-    progress: &mut dyn FnMut(&str),
+    progress: Progress,
 ) -> Result<Document, Error> {
     let mut counts = counts.to_vec();
     counts.sort_unstable();
@@ -57,14 +57,10 @@ pub fn scale(
         }
         break;
     }
-    let target = curve.target.expect("a point was measured");
-    let scale = Scale::new(target, plan.name.clone(), curve.points);
-    // Of each kind of warning, that of the most replicas says the most.
-    curve.warnings.reverse();
-    let status = status.max(scale.status());
-    Ok(Document::new(Body::Scale(Box::new(scale)), status, first_of_each(curve.warnings)))
+    Ok(curve.document(status))
 }
 
+#[derive(Clone)]
 struct Curve<'a> {
     plan: &'a Plan,
     supply: &'a Supply,
@@ -76,14 +72,26 @@ struct Curve<'a> {
 }
 
 impl Curve<'_> {
-    fn add_point(&mut self, count: usize, progress: &mut dyn FnMut(&str)) -> Result<(), Error> {
+    fn add_point(&mut self, count: usize, progress: Progress) -> Result<(), Error> {
         let name = Unit::count(count as u64, "replica");
-        let mut progress = |line: &str| progress(&format!("{name}, {line}"));
         let mut rig = self.supply.rig(self.plan, count, self.stop)?;
-        let mut climb = Climb::new(&mut rig, self.plan, &mut progress);
+        self.target = Some(rig.target().clone());
+        let mut tell = |line: &str, found: &dyn Fn() -> Found| {
+            progress(&format!("{name}, {line}"), &|| {
+                let mut curve = self.clone();
+                curve.record(count, found());
+                curve.document(Status::Interrupted)
+            });
+        };
+        let mut climb = Climb::new(&mut rig, self.plan, &mut tell);
         climb.search(self.guess(count), self.max_rate)?;
-        let Found { search, at_capacity, mut warnings } = climb.finish();
+        let found = climb.finish();
+        self.record(count, found);
+        Ok(())
+    }
 
+    fn record(&mut self, count: usize, Found { search, at_capacity, mut warnings }: Found) {
+        let name = Unit::count(count as u64, "replica");
         let is_blind =
             matches!(self.supply, Supply::Resized(_)) && self.plan.target.replica_header.is_none();
         let by_replica = at_capacity.filter(|_| !is_blind).map(|measured| measured.tally.replicas);
@@ -95,8 +103,15 @@ impl Curve<'_> {
         };
         self.warnings.extend(warnings.into_iter().map(named));
         self.points.push(point);
-        self.target = Some(rig.target().clone());
-        Ok(())
+    }
+
+    fn document(mut self, status: Status) -> Document {
+        let target = self.target.expect("a point was measured");
+        let scale = Scale::new(target, self.plan.name.clone(), self.points);
+        // Of each kind of warning, that of the most replicas says the most.
+        self.warnings.reverse();
+        let status = status.max(scale.status());
+        Document::new(Body::Scale(Box::new(scale)), status, first_of_each(self.warnings))
     }
 
     /// Where the curve would lead if it went on as it has last gone.

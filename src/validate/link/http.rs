@@ -7,6 +7,7 @@ use tokio::{io::AsyncWriteExt, time::timeout};
 use super::{Answer, End, Sent, Wait, answer::Message};
 use crate::{
     transport::{self, Endpoint, http1::Connection},
+    validate::shortage::outlast,
     wire::Media,
 };
 
@@ -38,26 +39,26 @@ impl Http {
     pub async fn exchange(&mut self, sent: &Sent, wait: &Wait) -> Answer {
         let mut answer = Answer::from(End::Hang);
         let mut connection = self.connection.take();
-        let outcome = timeout(wait.limit, async {
-            if !connection.as_mut().is_some_and(|open| open.is_quiet()) {
-                connection = None;
-            }
-            let connection = match &mut connection {
-                Some(open) => open,
-                none => none.insert(Connection::open(&self.endpoint).await?),
-            };
-            self.write(sent, connection.request());
-            connection.send().await?;
-            answer.head = Some(connection.head().clone());
-            read(connection, sent, wait, &mut answer).await
-        });
-        answer.end = match outcome.await {
-            Err(_) => End::Hang,
-            Ok(Ok(end)) => end,
-            Ok(Err(transport::Error::Unreachable(why) | transport::Error::Exhausted(why))) => {
-                End::Unreachable(why)
-            }
-            Ok(Err(error)) => End::Lost(error.to_string()),
+        let attempt = async || {
+            let exchange = timeout(wait.limit, async {
+                if !connection.as_mut().is_some_and(|open| open.is_quiet()) {
+                    connection = None;
+                }
+                let connection = match &mut connection {
+                    Some(open) => open,
+                    none => none.insert(Connection::open(&self.endpoint).await?),
+                };
+                self.write(sent, connection.request());
+                connection.send().await?;
+                answer.head = Some(connection.head().clone());
+                read(connection, sent, wait, &mut answer).await
+            });
+            exchange.await.unwrap_or(Ok(End::Hang))
+        };
+        answer.end = match outlast(attempt).await {
+            Ok(end) => end,
+            Err(transport::Error::Unreachable(why)) => End::Unreachable(why),
+            Err(error) => End::Lost(error.to_string()),
         };
         self.connection = match (&answer.end, connection) {
             (End::Open, connection) if sent.verb == "GET" && wait.subscribes => connection,

@@ -67,10 +67,8 @@ impl Link {
     pub async fn open(way: &Way, alive: String, patience: Duration) -> Result<Self, String> {
         let shared = match way {
             Way::Http(endpoint) => return Ok(Self::Http(Http::new(Arc::clone(endpoint)))),
-            Way::Stdio(program) => Shared::process(program, alive),
-            Way::Sse(endpoint) => tokio::time::timeout(patience, Shared::events(endpoint, alive))
-                .await
-                .unwrap_or_else(|_| Err("no event stream opened in time".to_owned())),
+            Way::Stdio(program) => Shared::process(program, alive).await,
+            Way::Sse(endpoint) => Shared::events(endpoint, alive, patience).await,
         };
         shared.map(|shared| Self::Shared(Box::new(shared)))
     }

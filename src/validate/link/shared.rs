@@ -1,13 +1,14 @@
 //! Tells which of the messages on a shared channel answers a case, or that none will.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Answer, End, Http, Sent, Wait, answer::Message, process::Process};
 use crate::{
     scenario::Program,
-    transport::{Endpoint, http1::Connection},
+    transport::{self, Endpoint, http1::Connection},
+    validate::shortage::outlast,
 };
 
 /// How many unanswered ids are remembered, so that a late answer is not taken for another's.
@@ -27,20 +28,27 @@ enum Channel {
 }
 
 impl Shared {
-    pub fn process(program: &Program, alive: String) -> Result<Self, String> {
-        let process = Process::spawn(program)
-            .map_err(|error| format!("cannot start {}: {error}", program.words[0]))?;
+    pub async fn process(program: &Program, alive: String) -> Result<Self, String> {
+        let failed =
+            |error| transport::Error::opening(format!("start {}", program.words[0]), &error);
+        let process = outlast(async || Process::spawn(program).map_err(failed)).await;
+        let process = process.map_err(|error| error.to_string())?;
         Ok(Self::new(Channel::Process(Box::new(process)), alive))
     }
 
-    pub async fn events(endpoint: &Arc<Endpoint>, alive: String) -> Result<Self, String> {
+    pub async fn events(
+        endpoint: &Arc<Endpoint>,
+        alive: String,
+        limit: Duration,
+    ) -> Result<Self, String> {
         let mut http = Http::new(Arc::clone(endpoint));
         let headers = vec![("Accept".to_owned(), b"text/event-stream".to_vec())];
-        let wait = Wait { limit: std::time::Duration::MAX, subscribes: true, ..Wait::default() };
+        let wait = Wait { limit, subscribes: true, ..Wait::default() };
         let answer = http.exchange(&Sent { verb: "GET", headers, body: Vec::new() }, &wait).await;
         let stream = http.connection.filter(|_| matches!(answer.end, End::Open));
         let mut stream = stream.ok_or_else(|| format!("GET got {answer}"))?;
-        stream.advance().await.map_err(|error| error.to_string())?;
+        let first = timeout(limit, stream.advance()).await;
+        first.or(Err("no endpoint event came in time"))?.map_err(|error| error.to_string())?;
         let posts = endpoint.follow(&String::from_utf8_lossy(stream.body().message()));
         let posts = Http::new(Arc::new(posts.ok_or("the endpoint event leads to another origin")?));
         Ok(Self::new(Channel::Events { stream, posts }, alive))

@@ -24,6 +24,16 @@ pub enum Transport {
     Stdio,
 }
 
+impl Transport {
+    /// The TARGET words, which must end a command line.
+    pub fn target(self, address: &str) -> String {
+        match self {
+            Self::Http => format!("--url {address}"),
+            Self::Stdio => format!("-- {address}"),
+        }
+    }
+}
+
 pub const TRANSPORTS: [Transport; 2] = [Transport::Http, Transport::Stdio];
 
 /// Answers one request, on a thread that it may block. An error closes the connection.
@@ -33,7 +43,7 @@ impl<F: Fn(&Request, &Peer) -> io::Result<()> + Send + Sync + 'static> Script fo
 pub struct Mock {
     /// The URL, or the command as one string.
     pub address: String,
-    transport: Transport,
+    pub transport: Transport,
     shared: Arc<Shared>,
     /// Wakes the thread that waits for clients.
     knock: Box<dyn Fn() + Send + Sync>,
@@ -73,12 +83,8 @@ impl Mock {
         })
     }
 
-    /// The TARGET words, which must end a command line.
     pub fn target(&self) -> String {
-        match self.transport {
-            Transport::Http => format!("--url {}", self.address),
-            Transport::Stdio => format!("-- {}", self.address),
-        }
+        self.transport.target(&self.address)
     }
 
     /// The messages so far whose [`Request::method`] is this.
