@@ -1,6 +1,6 @@
 //! A scenario's calls and flows, as one list of named steps.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use super::{
     error::{At, Result, refuse},
@@ -18,6 +18,8 @@ pub struct Mix {
     pub flows: Vec<(f64, Range<usize>)>,
     /// The name of every capture, by its place in `Vars`.
     captures: Vec<String>,
+    /// Each step's name, and the last number that was put after it to name another.
+    names: HashMap<String, usize>,
 }
 
 impl Mix {
@@ -80,14 +82,16 @@ impl Mix {
         if step.name.is_empty() || step.name.contains(char::is_control) {
             refuse!("{:?} cannot be the name of a call or a tool", step.name);
         }
-        let (usual, mut count) = (step.name.clone(), 1);
-        while self.steps.iter().any(|(other, _)| other.name == step.name) {
+        let usual = step.name.clone();
+        let mut count = self.names.get(&usual).copied().unwrap_or(1);
+        while self.names.contains_key(&step.name) {
             if call.name.is_some() {
                 refuse!(at "name", "another call is already named {usual:?}");
             }
             count += 1;
             step.name = format!("{usual}-{count}");
         }
+        self.names.extend([(step.name.clone(), 1), (usual, count)]);
         Ok(step)
     }
 }

@@ -7,6 +7,7 @@ mod data;
 mod environment;
 mod error;
 pub(crate) mod json_schema;
+mod listing;
 mod load;
 mod mix;
 mod plan;

@@ -1,6 +1,6 @@
 //! A scenario and the flags over it, checked into everything that a run needs.
 
-use std::{path::Path, time::Duration};
+use std::{collections::HashSet, path::Path, time::Duration};
 
 use serde_json::{Map, Value, json};
 
@@ -154,8 +154,9 @@ fn apply(
         source.mark_overridden(vec!["call"]);
         (scenario.call, scenario.flow) = Default::default();
     }
+    let mut named = HashSet::new();
     for (name, args) in flags.tools {
-        if scenario.call.iter().any(|call| call.tool.as_ref() == Some(&name)) {
+        if !named.insert(name.clone()) {
             refuse!("--tool {name:?} is given twice; a scenario can mix several calls to one tool");
         }
         scenario.call.push(Call { tool: Some(name), args, ..Call::default() });

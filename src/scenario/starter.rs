@@ -4,7 +4,7 @@ use std::{collections::HashMap, fmt::Write, path::PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::{Secrets, TargetSettings, generate};
+use super::{Generator, Secrets, TargetSettings};
 use crate::protocol::Tool;
 
 /// A call that a first scenario offers.
@@ -25,7 +25,7 @@ impl<'a> Suggestion<'a> {
     }
 
     fn new(tool: &'a Tool, has_namesake: bool) -> Self {
-        let arguments = generate(&tool.input_schema, 1).ok().filter(Value::is_object);
+        let arguments = Generator::for_tool(tool).value(1).ok().filter(Value::is_object);
         let objection = match &arguments {
             _ if !tool.is_read_only() => Some("It is not marked read-only: it may change things."),
             _ if tool.name.is_empty() || tool.name.contains(char::is_control) => {

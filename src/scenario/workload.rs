@@ -8,6 +8,7 @@ use super::{
     Answers, Listen, Script, Secrets,
     data::DataFile,
     error::{At, Result},
+    listing::Listing,
     load::{MAX_OPEN, within},
     mix::Mix,
     source::Source,
@@ -45,9 +46,9 @@ impl Workload {
 
     /// Compiles the calls for a server with these tools. Modern HTTP needs `mirror_headers`.
     pub fn bind(&self, tools: &[Tool], mirror_headers: bool, seed: u64) -> Result<Script> {
-        let mut unchecked = Vec::new();
+        let (tools, mut unchecked) = (Listing::new(tools), Vec::new());
         let steps = self.mix.steps.iter().map(|(step, keys)| {
-            let bound = step.bind(tools, mirror_headers, seed, &mut unchecked);
+            let bound = step.bind(&tools, mirror_headers, seed, &mut unchecked);
             keys.iter().fold(bound, At::at).map_err(|error| self.source.locate(error))
         });
         let steps = steps.collect::<Result<_>>()?;

@@ -1,4 +1,7 @@
-use mcpvolley::scenario::{Generator, generate};
+use mcpvolley::{
+    protocol::Tool,
+    scenario::{Generator, generate},
+};
 use serde_json::{Map, Value, json};
 
 #[track_caller]
@@ -99,4 +102,62 @@ fn impossible_and_exploding_schemas_are_refused() {
     // These constrain nothing, and only have to end.
     assert!(generate(&doubling("allOf"), 1).is_ok());
     assert!(generate(&json!({"$ref": "#"}), 1).is_ok());
+}
+
+/// The generated value of a tool's one argument.
+fn argument(name: &str, property: Value, manual: &str, read_only: bool) -> Value {
+    let tool = Tool {
+        description: Some(manual.into()),
+        input_schema: json!({"properties": {name: property}, "required": [name]}),
+        annotations: json!({"readOnlyHint": read_only}),
+        ..Tool::default()
+    };
+    Generator::for_tool(&tool).value(1).unwrap()[name].take()
+}
+
+fn described(description: &str) -> Value {
+    json!({"type": "string", "description": description})
+}
+
+#[test]
+fn a_read_only_tool_gets_the_strings_that_its_words_suggest() {
+    for (name, description, wanted) in [
+        ("a", "The user's zone (e.g., 'Asia/Tokyo', 'UTC'). Use 'local' if none.", "Asia/Tokyo"),
+        ("a", r#"One of: "open", "closed""#, "open"),
+        ("a", "A filter such as `is:open label:bug`", "is:open label:bug"),
+        ("a", "Two letters (e.g. CA, NY)", "CA"),
+        ("a", "A place, for example San Francisco. Case is ignored.", "San Francisco"),
+        ("a", "In 24-hour format (HH:MM)", "12:01"),
+        ("date", "As dd/mm/yyyy", "15/01/2026"),
+        ("since", "An ISO 8601 instant", "2026-01-15T12:00:00Z"),
+        ("sourceTimeZone", "", "UTC"),
+        ("start_date", "", "2026-01-15"),
+        ("repo_path", "Where to look, e.g. the folder that you work in", "."),
+    ] {
+        assert_eq!(argument(name, described(description), "", true), wanted, "{description}");
+    }
+    let docstring =
+        "Gets alerts.\n\nArgs:\n    states: Many (e.g. TX)\n    state (str): Code (e.g. CA)";
+    assert_eq!(argument("state", json!({"type": "string"}), docstring, true), "CA");
+    let list = json!({"type": "array", "items": {"type": "string"}, "description": "E.g. ['bug']"});
+    assert_eq!(argument("labels", list, "", true), json!(["bug"]));
+}
+
+#[test]
+fn a_guess_gives_way_to_the_schema_and_never_names_what_could_be_harmed() {
+    let random = argument("a", described(""), "", true);
+    for (name, description, read_only) in [
+        ("path", "What to delete, e.g. 'src'", false),
+        ("page", "E.g. 'https://wiki.invalid/a'", true),
+        ("server", "For example db.invalid", true),
+        ("server", "Such as '198.51.100.7'", true),
+        ("update", "Looks like the user's last one", true),
+    ] {
+        assert_eq!(argument(name, described(description), "", read_only), random, "{description}");
+    }
+    let text = |property| argument("timezone", property, "", true).as_str().unwrap().to_owned();
+    assert_eq!(text(json!({"description": "E.g. 'a'", "default": "b"})), "b");
+    assert_eq!(text(json!({"description": "E.g. 'a'", "enum": ["c"]})), "c");
+    assert!(text(json!({"description": "E.g. 'a'", "pattern": "^[+]0[0-9]$"})).starts_with("+0"));
+    assert_eq!(argument("host", described("E.g. 'localhost'"), "", true), "host.example");
 }

@@ -5,16 +5,23 @@ use jsonschema::Validator;
 use serde_json::{Map, Value, json};
 
 use super::{
-    compile, kinds,
+    compile,
+    guess::guess,
+    kinds,
     merge::{flatten, size},
     number::number,
-    text,
+    resolve, text,
 };
-use crate::scenario::error::{Result, refuse};
+use crate::{
+    protocol::Tool,
+    scenario::error::{Result, refuse},
+};
 
 const ATTEMPTS: u64 = 24;
 /// The most schema and output that one attempt handles, counted in JSON values.
 const BUDGET: usize = 50_000;
+/// What reading a description takes from the budget.
+const GUESS_COST: usize = 16;
 /// From here on, values are as small as the schema allows.
 const SHALLOW_DEPTH: usize = 5;
 const MAX_DEPTH: usize = 24;
@@ -31,17 +38,26 @@ pub fn generate(schema: &Value, seed: u64) -> Result<Value> {
 pub struct Generator<'a> {
     schema: &'a Value,
     validator: Option<Validator>,
+    manual: Option<&'a str>,
 }
 
 impl<'a> Generator<'a> {
     pub fn new(schema: &'a Value) -> Self {
-        Self { schema, validator: compile(schema, true).ok() }
+        Self { schema, validator: compile(schema, true).ok(), manual: None }
+    }
+
+    /// Makes a tool's arguments. Strings are guessed from names and descriptions only for a
+    /// read-only tool: a guess names something real, which another tool might change.
+    pub fn for_tool(tool: &'a Tool) -> Self {
+        let manual = tool.is_read_only().then(|| tool.description.as_deref().unwrap_or_default());
+        Self { manual, ..Self::new(&tool.input_schema) }
     }
 
     pub fn value(&self, seed: u64) -> Result<Value> {
         let (mut rng, mut why) = (Rng::with_seed(seed), String::new());
         for attempt in 0..ATTEMPTS {
-            let mut draft = Draft::new(self.schema, rng.fork(), attempt);
+            let mut draft =
+                Draft { manual: self.manual, ..Draft::new(self.schema, rng.fork(), attempt) };
             let value = draft.value(self.schema, 0);
             let invalid = self.validator.as_ref().and_then(|check| check.validate(&value).err());
             why = match invalid {
@@ -63,11 +79,15 @@ pub struct Draft<'a> {
     rng: Rng,
     adventurous: bool,
     budget: usize,
+    /// The tool's description, if strings may be guessed.
+    manual: Option<&'a str>,
+    /// For the strings of the property that is being made.
+    guess: Option<String>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(root: &'a Value, rng: Rng, attempt: u64) -> Self {
-        Self { root, rng, adventurous: attempt > 0, budget: BUDGET }
+        Self { root, rng, adventurous: attempt > 0, budget: BUDGET, manual: None, guess: None }
     }
 
     pub fn value(&mut self, schema: &Value, depth: usize) -> Value {
@@ -84,7 +104,10 @@ impl<'a> Draft<'a> {
             "integer" => number(&schema, true, &mut self.rng),
             "number" => number(&schema, false, &mut self.rng),
             "null" => Value::Null,
-            _ => Value::String(self.string(&schema)),
+            _ => Value::String(match self.guess.clone() {
+                Some(guess) if schema.get("format").is_none() && !self.strays() => guess,
+                _ => self.string(&schema),
+            }),
         };
         self.budget = self.budget.saturating_sub(size(&value));
         value
@@ -154,9 +177,15 @@ impl<'a> Draft<'a> {
                 _ => self.string(&schema["propertyNames"]),
             };
             let declared = schema["properties"].get(&name).or(patterned.map(|(_, schema)| schema));
-            let value = self.value(declared.unwrap_or(&schema["additionalProperties"]), depth + 1);
-            object.insert(name, value);
+            let declared = declared.unwrap_or(&schema["additionalProperties"]);
+            let description = [declared, resolve(declared, self.root)]
+                .into_iter()
+                .find_map(|schema| schema["description"].as_str());
+            self.guess = self.manual.and_then(|manual| guess(&name, description, manual));
+            self.budget = self.budget.saturating_sub(self.manual.map_or(0, |_| GUESS_COST));
+            object.insert(name, self.value(declared, depth + 1));
         }
+        self.guess = None;
         Value::Object(object)
     }
 

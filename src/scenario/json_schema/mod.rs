@@ -1,6 +1,7 @@
 //! A server's JSON Schemas: checking values against them, and making values that fit them.
 
 mod generate;
+mod guess;
 mod merge;
 mod number;
 mod text;

@@ -74,9 +74,11 @@ impl Request {
 
     /// The members of `params`, and the arguments among them.
     pub fn bind(&self, tool: Option<&Tool>, seed: u64) -> Result<(Vec<(String, Node)>, Node)> {
-        let arguments = match (self.arguments.clone(), tool.map(|tool| &tool.input_schema)) {
-            (Some(written), Some(schema)) => Some(written.typed(schema, schema).at("args")?),
-            (None, Some(schema)) => Some(self.generate(schema, seed)?),
+        let arguments = match (self.arguments.clone(), tool) {
+            (Some(written), Some(Tool { input_schema: schema, .. })) => {
+                Some(written.typed(schema, schema).at("args")?)
+            }
+            (None, Some(tool)) => Some(self.generate(tool, seed)?),
             (written, None) => written,
         };
         let mut members = self.members.clone();
@@ -84,10 +86,10 @@ impl Request {
         Ok((members, arguments.unwrap_or_else(|| Node::Object(self.members.clone()))))
     }
 
-    fn generate(&self, schema: &Value, seed: u64) -> Result<Node> {
-        let generator = Generator::new(schema);
+    fn generate(&self, tool: &Tool, seed: u64) -> Result<Node> {
+        let generator = Generator::for_tool(tool);
         let first = generator.value(seed).map_err(|error| {
-            let tool = self.tool.as_deref().unwrap_or_default();
+            let tool = &tool.name;
             Error::new(format!(
                 "give the tool {tool:?} its arguments with --args or `args`: {error}"
             ))

@@ -9,8 +9,9 @@ use crate::{
     protocol::{Failure, Tool, mirror, reply::Ending},
     scenario::{
         Error, Vars,
-        error::{At, Result, refuse, suggest},
+        error::{At, Result, refuse},
         json_schema,
+        listing::Listing,
         load::within,
         syntax::{Call, Cancel},
         template::{Node, Scope, Template},
@@ -95,13 +96,13 @@ impl UnboundStep {
 
     pub fn bind(
         &self,
-        tools: &[Tool],
+        tools: &Listing<'_>,
         mirror_headers: bool,
         seed: u64,
         unchecked: &mut Vec<String>,
     ) -> Result<Step> {
         let Self { call, request, .. } = self;
-        let tool = request.tool.as_deref().map(|name| find(name, tools)).transpose().at("tool")?;
+        let tool = request.tool.as_deref().map(|name| tools.find(name)).transpose().at("tool")?;
         let (members, arguments) = request.bind(tool, seed)?;
         let mut params = Template::default();
         params.push_members(&members);
@@ -151,16 +152,4 @@ impl UnboundStep {
             }
         }
     }
-}
-
-fn find<'a>(name: &str, tools: &'a [Tool]) -> Result<&'a Tool> {
-    let mut namesakes = tools.iter().filter(|tool| tool.name == name);
-    let Some(tool) = namesakes.next() else {
-        let hint = suggest(name, tools.iter().map(|tool| &tool.name));
-        refuse!("the server has no tool {name:?}; {hint}");
-    };
-    if namesakes.any(|other| other != tool) {
-        refuse!("the server lists different tools under the one name {name:?}");
-    }
-    Ok(tool)
 }
