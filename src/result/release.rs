@@ -51,7 +51,7 @@ pub struct FeatureResult {
 #[serde(rename_all = "snake_case")]
 pub enum FeatureOutcome {
     Works,
-    /// With a finding below `must`.
+    /// With a `should` finding.
     Flawed,
     Fails,
     Untested,

@@ -79,7 +79,7 @@ async fn visit(runner: &Runner<'_>, revision: Revision) -> (Support, Vec<Vec<Str
     };
     let (mut causes, mut seat) = (Vec::new(), None::<Peer<'_>>);
 
-    for feature in Feature::of(revision).filter(|_| ground.revisions.contains(&revision)) {
+    for feature in Feature::of(revision, ground).filter(|_| ground.revisions.contains(&revision)) {
         let mut peer = match seat.take() {
             Some(peer) => peer,
             None => match Peer::open(ground, revision).await {
@@ -92,7 +92,7 @@ async fn visit(runner: &Runner<'_>, revision: Revision) -> (Support, Vec<Vec<Str
             },
         };
         let tried = features::try_out(feature, &mut peer).await;
-        if tried.outcome != FeatureOutcome::Untested {
+        if tried.outcome != FeatureOutcome::Untested || tried.verdict.tested != 0 {
             runner.ledger.borrow_mut().count(&tried.verdict);
         }
         runner.suspect_all(&Case::Feature { revision, feature }, &tried.verdict);

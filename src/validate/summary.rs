@@ -199,7 +199,9 @@ async fn outage(runner: &Runner<'_>) -> Option<Confirmed> {
 
 fn finding(runner: &Runner<'_>, Confirmed { case, violation, transcript }: &Confirmed) -> Finding {
     let secrets = &runner.ground.target.secrets;
-    let observed = violation.observed.lines().map(|line| secrets.excerpt(line));
+    // A message that was indented JSON is mostly spaces.
+    let squeezed = |line| secrets.excerpt(line).split_whitespace().collect::<Vec<_>>().join(" ");
+    let observed = violation.observed.lines().map(squeezed);
     let mut finding = Finding {
         id: violation.cause.clone(),
         rule: violation.clause.id().to_owned(),

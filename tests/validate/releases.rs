@@ -1,8 +1,12 @@
 //! The release record, and `compare` on two of them.
 
+use mcpvolley::{Era, rules::Rule};
 use serde_json::{Value, json};
 
-use crate::support::command::{Workspace, mcpvolley};
+use crate::{
+    bent::{Bent, trim},
+    support::command::{Workspace, mcpvolley},
+};
 
 #[test]
 fn two_records_show_what_breaks_a_client() {
@@ -71,4 +75,50 @@ fn two_records_show_what_breaks_a_client() {
         compare(&|new| new["revisions"][4]["accepted"] = json!(false), 1),
         (vec!["2024-11-05 is no longer accepted".to_owned()], vec![])
     );
+}
+
+/// The outcome of a feature in each revision that has it, newest first.
+fn outcomes(result: &Value, name: &str) -> Vec<Value> {
+    let revisions = result["release"]["revisions"].as_array().unwrap().iter();
+    let features = revisions.flat_map(|support| support["features"].as_array().unwrap());
+    features.filter(|one| one["name"] == name).map(|one| one["outcome"].clone()).collect()
+}
+
+#[test]
+fn a_feature_works_only_where_it_was_seen_to() {
+    let result = mcpvolley("check --json -- SELF serve --stdio").result(0);
+    assert_eq!(
+        outcomes(&result, "apps"),
+        ["works", "untested", "untested", "untested", "untested"]
+    );
+    assert_eq!(outcomes(&result, "handshake"), ["works"]);
+
+    let empty = Bent::editing(Era::Modern, |_, message| {
+        for list in ["/result/resources", "/result/prompts"] {
+            message.pointer_mut(list).into_iter().for_each(|items| *items = json!([]));
+        }
+    });
+    let result = mcpvolley(&format!("check --json --url {}", empty.url)).result(0);
+    assert_eq!([outcomes(&result, "resources"), outcomes(&result, "prompts")], [["untested"]; 2]);
+    let mut rules = result["rules"].as_array().unwrap().iter();
+    assert_eq!(rules.find(|one| one["rule"] == "resource-missing").unwrap()["cases"], 1);
+}
+
+#[test]
+fn a_note_is_no_flaw_and_the_headline_names_it_as_its_heading_does() {
+    let lenient = Bent::new(Era::Legacy, |request, forward| {
+        match request.faults() == Rule::Uninitialized.into() && request.is("tools/call") {
+            true => request.served(),
+            false => trim(forward(request)),
+        }
+    });
+    let here = Workspace::new();
+    let text = here.run(&format!("check --out r.json --url {}", lenient.url)).stdout;
+    assert!(text.lines().next().unwrap().ends_with(": handshake-skipped/served."), "{text}");
+    assert!(
+        text.contains("NOTE handshake-skipped/served") && !text.contains("advertised"),
+        "{text}"
+    );
+    let result = serde_json::from_str(&here.read("r.json")).unwrap();
+    assert_eq!(outcomes(&result, "handshake"), ["works"; 4]);
 }

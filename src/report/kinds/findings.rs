@@ -80,10 +80,10 @@ fn headline(Validation { findings, cases, audit, fixed, .. }: &Validation) -> St
         None if findings.is_empty() => format!("No finding in {cases}."),
         None => format!("No new finding in {cases}."),
         Some(level) => {
-            let rules: Vec<_> =
-                new().filter(|one| one.level == level).map(|one| one.rule.clone()).collect();
-            let count = Unit::count(rules.len() as u64, &format!("{level} finding"));
-            format!("{count} in {cases}: {}.", super::first_few(rules))
+            let ids: Vec<_> =
+                new().filter(|one| one.level == level).map(|one| one.id.clone()).collect();
+            let count = Unit::count(ids.len() as u64, &format!("{level} finding"));
+            format!("{count} in {cases}: {}.", super::first_few(ids))
         }
     };
     if !fixed.is_empty() {
@@ -127,7 +127,10 @@ fn describe_release(release: &Release, outline: &mut Outline) {
     let yes = |is: Option<bool>| Cell::text(is.map_or("-", |is| if is { "yes" } else { "no" }));
     let mut row =
         |name: &str, cells: Vec<Cell>| table.row(std::iter::once(Cell::text(name)).chain(cells));
-    row("advertised", supports.iter().map(|one| yes(Some(one.advertised))).collect());
+    // A legacy server has nowhere to advertise.
+    if release.protocol_revision.is_modern() {
+        row("advertised", supports.iter().map(|one| yes(Some(one.advertised))).collect());
+    }
     row("accepted", supports.iter().map(|one| yes(Some(one.accepted))).collect());
     row("works", supports.iter().map(|one| yes(one.works)).collect());
     let (mut names, mut details) =

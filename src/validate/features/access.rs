@@ -42,10 +42,6 @@ impl Tour<'_, '_> {
 
     pub(super) async fn handshake(&mut self) -> Flow {
         let ground = self.peer.ground;
-        // With no handshake, a process cannot know which legacy revision is meant.
-        if !ground.is_http() && self.lane()?.subject.revision != self.peer.subject.revision {
-            return Err(untested("it is the same for every legacy revision"));
-        }
         let answer = self.as_stranger(&ground.ways[0], false).await?;
         let seen = answer.result().map(|_| answer.to_string());
         self.require(

@@ -9,7 +9,7 @@ use crate::{
     mutate::Base,
     protocol::{call::MAX_PAGES, code, negotiate::strings, rules::Level::*},
     stats::Unit,
-    validate::duty::Duty,
+    validate::{duty::Duty, link::Answer},
 };
 
 /// A list's capability, its method, the member that holds it, and the one that identifies an item.
@@ -140,7 +140,7 @@ impl Tour<'_, '_> {
             "error -32602",
             is_wrong.then(|| answer.to_string()),
         )?;
-        Ok(format!("{read} read; a missing one gets {}", answer.signature()))
+        tried(read, "read", &answer)
     }
 
     pub(super) async fn prompts(&mut self) -> Flow {
@@ -161,7 +161,7 @@ impl Tour<'_, '_> {
         let answer = self.attempt(Base::new("prompts/get", json!({"name": DECOY}))).await?;
         let seen = answer.result().map(|_| format!("{answer} for the prompt {DECOY}"));
         self.require(Duty::Failure, (Should, "prompt"), "error -32602", seen)?;
-        Ok(format!("{served} served; a missing one gets {}", answer.signature()))
+        tried(served, "served", &answer)
     }
 
     pub(super) async fn completion(&mut self) -> Flow {
@@ -188,5 +188,14 @@ impl Tour<'_, '_> {
             seen,
         )?;
         Ok(Unit::count(values.unwrap_or_default() as u64, "value"))
+    }
+}
+
+/// Refusing what is missing does not show that resources or prompts work.
+fn tried(count: u64, done: &str, missing: &Answer) -> Flow {
+    let missing = format!("a missing one gets {}", missing.signature());
+    match count {
+        0 => Err(untested(format!("the server lists none that could be {done}; {missing}"))),
+        _ => Ok(format!("{count} {done}; {missing}")),
     }
 }

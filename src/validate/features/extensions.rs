@@ -127,7 +127,7 @@ impl Tour<'_, '_> {
         self.require(Duty::Extensions, (Should, "apps"), "tools without _meta.ui", seen)?;
         advertised(meta::APPS_EXTENSION, &self.peer.capabilities["extensions"])?;
         if !self.is_modern() {
-            return Ok("not used on a client that does not declare it".to_owned());
+            return Err(untested("pages are asked for only in 2026-07-28"));
         }
         let (mut params, mut page) = (json!({}), None);
         for _ in 0..MAX_APP_PAGES {

@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::{
     cases::Step,
     duty::{Clause, Duty},
-    ground::Lane,
+    ground::{Ground, Lane},
     judge::{Verdict, Violation},
     link::Answer,
     peer::{Patience, Peer},
@@ -54,11 +54,17 @@ pub enum Feature {
 
 impl Feature {
     /// Those of the release record.
-    pub fn of(revision: Revision) -> impl Iterator<Item = Self> {
+    pub fn of(revision: Revision, ground: &Ground) -> impl Iterator<Item = Self> {
         use Feature::*;
-        let own = if revision.is_modern() { Tasks } else { Handshake };
+        // With no handshake, a process cannot know which legacy revision is meant, so one stands for all.
+        let stands_for_era = ground.lanes.iter().any(|lane| lane.subject.revision == revision);
+        let own = match revision.is_modern() {
+            true => Some(Tasks),
+            false => (ground.is_http() || stands_for_era).then_some(Handshake),
+        };
         let offered = [Discovery, Calls, Failures, Progress, Resources, Prompts, Completion];
-        offered.into_iter().chain([Subscriptions, Apps, own, Credentials, Denials, Disconnect])
+        let more = [Subscriptions, Apps].into_iter().chain(own);
+        offered.into_iter().chain(more).chain([Credentials, Denials, Disconnect])
     }
 }
 
@@ -71,7 +77,7 @@ impl std::fmt::Display for Feature {
 pub struct Tried {
     pub outcome: FeatureOutcome,
     pub detail: String,
-    /// Of the violation that ended it.
+    /// Of the violation that ended it, unless that is only a note.
     pub cause: Option<String>,
     pub verdict: Verdict,
     spread: replicas::Spread,
@@ -99,11 +105,11 @@ pub async fn try_out(feature: Feature, peer: &mut Peer<'_>) -> Tried {
     let Tour { verdict, spread, .. } = tour;
     let (outcome, detail, cause) = match (flow, verdict.violations.last()) {
         (Ok(detail), _) => (FeatureOutcome::Works, detail, None),
-        (Err(Halt::Violated), Some(Violation { level, observed, cause, .. })) => {
-            let outcome =
-                if *level == Level::Must { FeatureOutcome::Fails } else { FeatureOutcome::Flawed };
-            (outcome, observed.clone(), Some(cause.clone()))
-        }
+        (Err(Halt::Violated), Some(Violation { level, observed, cause, .. })) => match level {
+            Level::Must => (FeatureOutcome::Fails, observed.clone(), Some(cause.clone())),
+            Level::Should => (FeatureOutcome::Flawed, observed.clone(), Some(cause.clone())),
+            Level::Note => (FeatureOutcome::Works, format!("with the note {cause}"), None),
+        },
         (Err(Halt::Untested(why)), _) => (FeatureOutcome::Untested, why, None),
         (Err(Halt::Violated), None) => unreachable!("a halt follows its violation"),
     };
