@@ -81,8 +81,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     let directory = args
         .out
         .unwrap_or_else(|| PathBuf::from(output::DEFAULT_DIRECTORY).join(output::stem("demo")));
-    fs::create_dir_all(&directory)
-        .with_context(|| format!("cannot create {}", directory.display()))?;
+    fs::create_dir_all(&directory).with_context(|| output::cannot_write(&directory))?;
     let program = std::env::current_exe()?.to_string_lossy().into_owned();
     let (server, interrupted) = (server::spawn_http(server::Config::default())?, interruption()?);
     let (mut status, mut documents) = (Status::Passed, Vec::new());
@@ -115,7 +114,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     }
     let page = directory.join("report.html");
     write_atomically(&page, report::page(&documents).as_bytes())
-        .with_context(|| format!("cannot write {}", page.display()))?;
+        .with_context(|| output::cannot_write(&page))?;
     output::print(&format!("\nAll of it, with charts: {}\n", page.display()))?;
     Ok(status)
 }

@@ -5,11 +5,14 @@ use std::{fs::File, io::Write, path::PathBuf, time::Duration};
 use anyhow::{Context, ensure};
 use tokio_util::sync::CancellationToken;
 
-use super::{output::print, plan::TargetArgs};
+use super::{
+    output::{cannot_write, print},
+    plan::TargetArgs,
+};
 use crate::{
     client,
     load::Generator,
-    result::Status,
+    result::{Status, check_writable},
     scenario::{self, Flags, Load, Plan, Suggestion},
     system::signals::interruption,
 };
@@ -39,6 +42,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     let target = args.target.target()?;
     if let Some(path) = &args.out {
         ensure!(!path.exists(), "{} exists already; name a new file", path.display());
+        check_writable(path).with_context(|| cannot_write(path))?;
     }
     let stop = interruption()?;
     let tools = client::probe(&target, &stop)?.probe.tools;
@@ -53,7 +57,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     let Some(path) = args.out else { return print(&text).map(|()| Status::Passed) };
     File::create_new(&path)
         .and_then(|mut file| file.write_all(text.as_bytes()))
-        .with_context(|| format!("cannot write {}", path.display()))?;
+        .with_context(|| cannot_write(&path))?;
     let (on, path) = (calls.iter().filter(|call| call.objection.is_none()).count(), path.display());
     anstream::eprintln!(
         "Wrote {path}, with {on} of {} tools turned on. Next: mcpvolley run {path}",

@@ -117,8 +117,7 @@ fn execute(command: Command) -> anyhow::Result<Status> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "mcpvolley", &mut script);
-            std::io::stdout().write_all(&script)?;
-            Ok(Status::Passed)
+            output::print(&String::from_utf8(script)?).map(|()| Status::Passed)
         }
     }
 }

@@ -236,6 +236,6 @@ fn announce(what: &str, path: &Path) {
     }
 }
 
-fn cannot_write(path: &Path) -> String {
+pub fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }

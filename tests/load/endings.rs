@@ -37,7 +37,7 @@ fn a_killed_command_leaves_its_checkpoint_and_a_terminated_one_all_that_it_has()
         assert_eq!(running.wait().code, (signal == Signal::TERM).then_some(130));
         let text = workspace.read("r.json");
         let result: Value = serde_json::from_str(&text).unwrap();
-        assert_eq!(result["kind"], command.split(' ').next().unwrap());
+        assert_eq!(result["kind"], name(command));
         assert_eq!(result["status"], "interrupted");
         assert!(figure(&result, work) > 0 && !text.contains("hunter2"), "{text}");
         assert_eq!(workspace.run("report r.json --html r.html").code, Some(0));

@@ -9,6 +9,7 @@ use std::{
     os::unix::process::CommandExt,
     panic::{AssertUnwindSafe, catch_unwind},
     process::{Child, Command},
+    sync::Mutex,
     thread,
 };
 
@@ -28,15 +29,38 @@ pub type Act = fn(&Request, &Peer) -> io::Result<()>;
 pub const NUMBERED: &str = r#"--args '{"n": "{{seq}}"}'"#;
 
 /// Every command that has a target, at its briefest.
-pub const COMMANDS: [&str; 7] = [
+pub const COMMANDS: [&str; 9] = [
     "probe",
     "check",
     "fuzz --seed 1 --cases 10",
+    concat!("replay '", env!("CARGO_MANIFEST_DIR"), "/tests/load/findings.json'"),
     "init",
     "run --tool echo --rate 100 --calls 8",
     "capacity --tool echo --rate 40 --max-rate 40 --duration 200ms",
+    "scale --tool echo --replicas 1 --rate 40 --max-rate 40 --duration 200ms",
     "ab --tool echo --rate 100 --calls 4 --repeat 2",
 ];
+
+/// Those of [`COMMANDS`] that can use the transport.
+pub fn commands(transport: Transport) -> Vec<&'static str> {
+    COMMANDS.into_iter().filter(|line| transport == Http || name(line) != "scale").collect()
+}
+
+pub fn every_command_on_each_transport() -> impl Iterator<Item = (Transport, &'static str)> {
+    TRANSPORTS.into_iter().flat_map(|transport| pairs(&[transport], &commands(transport)))
+}
+
+pub fn name(command: &str) -> &str {
+    command.split(' ').next().unwrap()
+}
+
+pub fn is_load(command: &str) -> bool {
+    command.contains("--rate")
+}
+
+pub fn saved(workspace: &Workspace, name: &str) -> Value {
+    serde_json::from_str(&workspace.read(name)).unwrap()
+}
 
 /// One of [`COMMANDS`] as a whole line.
 pub fn aim(command: &str, flags: &str, mock: &Mock) -> String {
@@ -45,7 +69,7 @@ pub fn aim(command: &str, flags: &str, mock: &Mock) -> String {
 
 pub fn aim_at(command: &str, flags: &str, transport: Transport, address: &str) -> String {
     let quoted = shell_words::quote(address);
-    let target = if command.starts_with("ab ") {
+    let target = if name(command) == "ab" {
         format!("--base {quoted} --new {quoted}")
     } else {
         transport.target(address)
@@ -78,6 +102,21 @@ pub fn each<T: Debug + Send>(rows: impl IntoIterator<Item = T>, test: impl Fn(T)
             thread::Builder::new().name(name).spawn_scoped(scope, || test(row)).unwrap();
         }
     });
+}
+
+/// As [`each`], for rows that keep a core busy.
+pub fn few_at_once<T: Debug + Send>(rows: Vec<T>, test: impl Fn(T) + Sync) {
+    let (rows, failures) = (Mutex::new(rows.into_iter()), Mutex::new(Vec::new()));
+    let next = || rows.lock().unwrap().next();
+    each(0..8, |_| {
+        while let Some(row) = next() {
+            let name = format!("{row:?}");
+            if catch_unwind(AssertUnwindSafe(|| each([row], &test))).is_err() {
+                failures.lock().unwrap().push(name);
+            }
+        }
+    });
+    assert_eq!(failures.into_inner().unwrap(), [""; 0]);
 }
 
 /// For a test that a stalled machine can fail. It gets the factor to stretch its times by, and two more tries.

@@ -2,7 +2,6 @@
 
 use std::{
     sync::{Arc, Mutex},
-    thread,
     time::Instant,
 };
 
@@ -10,9 +9,12 @@ use bytes::Bytes;
 use h2::{Reason, RecvStream, server::SendResponse};
 use mcpvolley::protocol::Era;
 use serde_json::json;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 
-use crate::harness::*;
+use crate::{
+    fronts::{Failure, Front},
+    harness::*,
+};
 
 #[test]
 fn calls_share_as_few_connections_as_they_need() {
@@ -42,18 +44,10 @@ struct Ledger {
 
 #[test]
 fn only_a_stream_that_the_server_did_not_take_is_sent_again() {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let target = format!("--http2 --url http://{}/mcp", listener.local_addr().unwrap());
     let ledger = Arc::<Mutex<Ledger>>::default();
     let servers_ledger = Arc::clone(&ledger);
-    thread::spawn(move || {
-        runtime.block_on(async {
-            while let Ok((socket, _)) = listener.accept().await {
-                tokio::spawn(serve_a_while(socket, Arc::clone(&servers_ledger)));
-            }
-        })
-    });
+    let server = Front::new(move |socket| serve_a_while(socket, Arc::clone(&servers_ledger)));
+    let target = format!("--http2 --url http://{}/mcp", server.address);
     let ran = load(&format!("{NUMBERED} --calls 200 --concurrency 8"), &target);
     let result = ended(ran, json!({"ok": 180, "connection": 20}));
     assert_eq!(result["totals"]["requests"], 200);
@@ -62,8 +56,7 @@ fn only_a_stream_that_the_server_did_not_take_is_sent_again() {
 }
 
 /// Sends GOAWAY after some requests, as nginx does.
-async fn serve_a_while(socket: TcpStream, ledger: Arc<Mutex<Ledger>>) -> Result<(), h2::Error> {
-    socket.set_nodelay(true).unwrap();
+async fn serve_a_while(socket: TcpStream, ledger: Arc<Mutex<Ledger>>) -> Result<(), Failure> {
     let (mut connection, mut served) = (h2::server::handshake(socket).await?, 0);
     while let Some((request, respond)) = connection.accept().await.transpose()? {
         tokio::spawn(answer(request.into_body(), respond, Arc::clone(&ledger)));

@@ -8,9 +8,12 @@ mod counts;
 mod endings;
 mod eras;
 mod framing;
+mod fronts;
 mod harness;
 mod hostile;
 mod http2;
+#[cfg(target_os = "linux")]
+mod ports;
 mod rounds;
 mod secrets;
 mod sessions;

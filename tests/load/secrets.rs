@@ -92,7 +92,7 @@ fn a_planted_secret_is_in_no_output() {
         });
         let flags = flags.replace("ORIGIN", mock.address.trim_end_matches("/mcp"));
         mock.address = mock.address.replace("://", &format!("://{credentials}")) + query;
-        each(COMMANDS, |command| {
+        each(commands(transport), |command| {
             let workspace = Workspace::new();
             let reports = if command.starts_with("init") { "" } else { REPORTS };
             let mut command =

@@ -1,9 +1,6 @@
 //! Legacy sessions, over Streamable HTTP and HTTP+SSE.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-};
+use std::{collections::HashMap, sync::Mutex};
 
 use mcpvolley::protocol::Era;
 use serde_json::{Value, json};
@@ -193,33 +190,14 @@ fn the_http_sse_transport_is_found_and_carries_questions() {
     });
 }
 
-/// An HTTP+SSE server for one session at a time, which tells clients to post to `endpoint`.
-fn over_sse(endpoint: String, call: impl Script) -> Mock {
-    let stream = Arc::new(Mutex::new(None));
-    Mock::new(Http, move |request: &Request, peer: &Peer| {
-        if request.method() == "GET" {
-            stream.lock().unwrap().replace(peer.clone());
-            peer.open_stream()?;
-            return peer.write(chunk(format!("event: endpoint\ndata: {endpoint}\n\n")));
-        }
-        if request.path() != "/messages?session=1" {
-            return peer.respond(405, "", "");
-        }
-        peer.respond(202, "", "Accepted")?;
-        let stream = stream.lock().unwrap().clone().unwrap();
-        match request.method() {
-            "initialize" => stream.send(request.greeting()),
-            "tools/list" => stream.send(request.listing()),
-            "tools/call" => call(request, &stream),
-            _ => Ok(()),
-        }
-    })
-}
-
 #[test]
 fn an_http_sse_stream_that_ends_fails_its_call_and_is_opened_again() {
-    let mock = over_sse("/messages?session=1".into(), |request: &Request, stream: &Peer| {
-        if request.number() == 2 { stream.close() } else { stream.send(request.ok()) }
+    let mock = Mock::over_sse("/messages", |request: &Request, stream: &Peer| {
+        if request.params()["arguments"]["n"] == 2 {
+            stream.close()
+        } else {
+            stream.be_legacy(request)
+        }
     });
     let ran = load(&format!("{NUMBERED} --calls 6 --concurrency 1"), &mock.target());
     ended(ran, json!({"ok": 5, "connection": 1}));
@@ -228,7 +206,7 @@ fn an_http_sse_stream_that_ends_fails_its_call_and_is_opened_again() {
 #[test]
 fn an_http_sse_endpoint_on_another_origin_is_refused_by_name() {
     let elsewhere = serve(Era::Dual);
-    let mock = over_sse(elsewhere.url(), |_: &Request, _: &Peer| Ok(()));
+    let mock = Mock::over_sse(&elsewhere.url(), |_: &Request, _: &Peer| Ok(()));
     says(load("", &mock.target()).refusal(), "another origin");
     assert_eq!(elsewhere.counts().connections, 0);
 }

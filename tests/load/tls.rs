@@ -1,46 +1,15 @@
 //! TLS, through a terminator in front of the reference server.
 
-use std::{net::SocketAddr, sync::Arc, thread};
+use std::sync::Arc;
 
 use mcpvolley::protocol::Era;
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
-use rustls::{RootCertStore, ServerConfig, pki_types::PrivateKeyDer, server::WebPkiClientVerifier};
+use rustls::{RootCertStore, server::WebPkiClientVerifier};
 use serde_json::json;
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
 
-use crate::harness::*;
-
-fn authority() -> CertifiedIssuer<'static, KeyPair> {
-    let mut params = CertificateParams::default();
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
-}
-
-fn issue(authority: &CertifiedIssuer<KeyPair>, name: &str) -> (rcgen::Certificate, KeyPair) {
-    let (params, key) = (CertificateParams::new([name.into()]), KeyPair::generate().unwrap());
-    (params.unwrap().signed_by(&key, authority).unwrap(), key)
-}
-
-fn terminate(config: ServerConfig, upstream: SocketAddr) -> SocketAddr {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
-    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-    let (address, acceptor) = (listener.local_addr().unwrap(), TlsAcceptor::from(Arc::new(config)));
-    thread::spawn(move || {
-        runtime.block_on(async {
-            while let Ok((socket, _)) = listener.accept().await {
-                let handshake = acceptor.accept(socket);
-                tokio::spawn(async move {
-                    let (mut outer, mut inner) =
-                        (handshake.await?, TcpStream::connect(upstream).await?);
-                    outer.get_ref().0.set_nodelay(true).and(inner.set_nodelay(true))?;
-                    tokio::io::copy_bidirectional(&mut outer, &mut inner).await
-                });
-            }
-        })
-    });
-    address
-}
+use crate::{
+    fronts::{self, authority, identity, issue},
+    harness::*,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Front {
@@ -83,25 +52,18 @@ fn a_server_is_trusted_only_by_its_authority_and_name() {
         roots.add(authority.der().clone()).unwrap();
         let clients = match front {
             WantingACertificate => {
-                WebPkiClientVerifier::builder_with_provider(roots.into(), Arc::clone(&provider))
-                    .build()
-                    .unwrap()
+                WebPkiClientVerifier::builder_with_provider(roots.into(), provider).build().unwrap()
             }
             _ => WebPkiClientVerifier::no_client_auth(),
         };
-        let (own, key) =
-            issue(&authority, if front == UnderAnotherName { "other" } else { "127.0.0.1" });
-        let key = PrivateKeyDer::try_from(key.serialize_der()).unwrap();
-        let config = ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_client_cert_verifier(clients);
-        let mut config = config.with_single_cert(vec![own.der().clone()], key).unwrap();
+        let name = if front == UnderAnotherName { "other" } else { "127.0.0.1" };
+        let mut config = identity(&authority, name, clients);
         if front == WithHttp2 {
             config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         }
         let server = serve(Era::Dual);
-        let url = format!("https://{}/mcp", terminate(config, server.address()));
+        let front = fronts::Front::tls(config, server.address());
+        let url = format!("https://{}/mcp", front.address);
         let ran = workspace.run(&format!("run --json --tool book --calls 12 --url {url} {flags}"));
         match expected {
             Ok(transport) => {

@@ -131,7 +131,7 @@ fn an_interrupt_saves_what_was_measured_and_leaves_no_child() {
 
 #[test]
 fn an_interrupt_before_any_measurement_is_130_too() {
-    each(pairs(&TRANSPORTS, &COMMANDS), |(transport, command)| {
+    each(every_command_on_each_transport(), |(transport, command)| {
         let mock = Mock::new(transport, |_: &Request, _: &Peer| Ok(()));
         let workspace = Workspace::new();
         let running = Running::start(&workspace, &aim(command, "", &mock));

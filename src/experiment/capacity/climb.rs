@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    gauge::{self, Idle},
+    gauge::{self, Drained, Idle},
     ladder::{Ladder, Next, Start, bracket, rounded},
     record::{Found, Record},
     step::{Referee, commonest_error},
@@ -69,9 +69,11 @@ impl<'a> Climb<'a> {
         let (pilot, pilot_rate) = gauge::pilot(self.rig, self.plan, self.patience())?;
         let is_hopeless = pilot.measurement.totals.ok == 0 && !pilot.was_interrupted;
         let why = format!("no call succeeded{}", commonest_error(&pilot.measurement));
+        let lacked = gauge::shortage(&pilot);
         self.record.measured.push(pilot);
         if is_hopeless {
-            self.record.ending = (Limit::Target, Some(why));
+            let limit = if lacked.is_some() { Limit::Generator } else { Limit::Target };
+            self.record.ending = (limit, lacked.or(Some(why)));
             return Ok(());
         }
         let Some(idle) = self.drain()? else { return Ok(()) };
@@ -161,10 +163,16 @@ impl<'a> Climb<'a> {
     }
 
     fn drain(&mut self) -> Result<Option<Idle>, Error> {
-        let idle = gauge::drain(self.rig, self.plan, self.patience())?;
-        match idle {
-            Some(idle) if self.record.steps.is_empty() => self.idle_service_us = idle.service_us,
-            None if !self.rig.generator.is_stopped() => {
+        match gauge::drain(self.rig, self.plan, self.patience())? {
+            Drained::Idle(idle) => {
+                if self.record.steps.is_empty() {
+                    self.idle_service_us = idle.service_us;
+                }
+                return Ok(Some(idle));
+            }
+            Drained::Stuck(_) if self.rig.generator.is_stopped() => {}
+            Drained::Stuck(lacked @ Some(_)) => self.record.ending = (Limit::Generator, lacked),
+            Drained::Stuck(None) => {
                 let after = self
                     .record
                     .steps
@@ -177,9 +185,8 @@ impl<'a> Climb<'a> {
                 ));
                 self.record.ending = (Limit::Unfinished, Some(why));
             }
-            _ => {}
         }
-        Ok(idle)
+        Ok(None)
     }
 
     fn lengthen_steps(&mut self, flow: Duration) {

@@ -26,6 +26,12 @@ pub struct Idle {
     pub service_us: u64,
 }
 
+pub enum Drained {
+    Idle(Idle),
+    /// No call succeeded within the timeout; with what this machine lacked, if that is why.
+    Stuck(Option<String>),
+}
+
 /// The plan's warm-up and a moment of its closed loop, or of one caller if it has a rate.
 /// Returns its calls per second too.
 pub fn pilot(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<(Measured, f64), Error> {
@@ -45,8 +51,8 @@ pub fn pilot(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<(Measured
     Ok((measured, rate))
 }
 
-/// Sends a few calls at a time until they stop getting quicker. `None` if none succeeds within the timeout.
-pub fn drain(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<Option<Idle>, Error> {
+/// Sends a few calls at a time until they stop getting quicker.
+pub fn drain(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<Drained, Error> {
     rig.restore()?;
     let replicas = match &plan.target.address {
         Address::Stdio(program) if rig.target().addresses.len() == 1 => program.processes,
@@ -55,10 +61,11 @@ pub fn drain(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<Option<Id
     let probes = replicas.max(MIN_PROBES);
     let load = Load { calls: Some(probes as u64), ..closed(plan, probes, patience) };
     let deadline = Instant::now() + plan.target.timeout.max(patience);
-    let mut latest = None::<Idle>;
+    let (mut latest, mut lacked) = (None::<Idle>, None);
     while Instant::now() < deadline && !rig.generator.is_stopped() {
-        let measured =
-            rig.generator.run_under(&mut Stragglers(patience), &load, &mut ())?.measurement;
+        let measured = rig.generator.run_under(&mut Stragglers(patience), &load, &mut ())?;
+        lacked = shortage(&measured);
+        let measured = measured.measurement;
         let Some(service_us) = measured.service_us.summary().min else {
             thread::sleep(PAUSE_AFTER_ERRORS);
             continue;
@@ -66,12 +73,18 @@ pub fn drain(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<Option<Id
         let idle = Idle { flow: Duration::from_secs_f64(measured.window_s), service_us };
         match latest.replace(idle) {
             Some(before) if idle.flow > before.flow.mul_f64(STILL_DRAINING) => {
-                return Ok(Some(before));
+                return Ok(Drained::Idle(before));
             }
             _ => {}
         }
     }
-    Ok(latest)
+    Ok(latest.map_or(Drained::Stuck(lacked), Drained::Idle))
+}
+
+/// What this machine lacked, if calls were dropped for that and none failed.
+pub fn shortage(measured: &Measured) -> Option<String> {
+    let warning = measured.warnings.iter().find(|warning| warning.code == "local_resources")?;
+    (measured.measurement.totals.failed == 0).then(|| warning.message.trim_end_matches('.').into())
 }
 
 fn closed(plan: &Plan, callers: usize, length: Duration) -> Load {

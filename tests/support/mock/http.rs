@@ -16,7 +16,7 @@ pub(super) fn listen(shared: Arc<Shared>) -> (String, Box<dyn Fn() + Send + Sync
     thread::spawn(move || {
         let sockets = listener.incoming().take_while(|_| !shared.has_stopped());
         for (socket, number) in sockets.flatten().zip(0..) {
-            let peer = Peer { wire: Arc::new(Wire::Socket(socket)), shared: Arc::clone(&shared) };
+            let peer = Peer::new(Wire::Socket(socket), Arc::clone(&shared));
             thread::spawn(move || converse(&peer, number));
         }
     });

@@ -3,10 +3,12 @@
 mod http;
 mod peer;
 mod request;
+mod sse;
 mod stdio;
 
 use std::{
     io,
+    net::SocketAddr,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering::SeqCst},
@@ -81,6 +83,10 @@ impl Mock {
             "tools/call" => script(request, peer),
             _ => peer.be_legacy(request),
         })
+    }
+
+    pub fn socket_address(&self) -> SocketAddr {
+        self.address.split('/').nth(2).unwrap().parse().unwrap()
     }
 
     pub fn target(&self) -> String {

@@ -21,6 +21,8 @@ pub const STREAM: &str =
 pub struct Peer {
     pub(super) wire: Arc<Wire>,
     pub(super) shared: Arc<Shared>,
+    /// Whether it is an HTTP+SSE stream, on which every reply is an event.
+    pub(super) is_streaming: bool,
 }
 
 pub(super) enum Wire {
@@ -29,6 +31,10 @@ pub(super) enum Wire {
 }
 
 impl Peer {
+    pub(super) fn new(wire: Wire, shared: Arc<Shared>) -> Self {
+        Self { wire: Arc::new(wire), shared, is_streaming: false }
+    }
+
     pub fn socket(&self) -> Option<&TcpStream> {
         if let Wire::Socket(socket) = &*self.wire { Some(socket) } else { None }
     }
@@ -51,6 +57,7 @@ impl Peer {
         let (body, length) = (body.as_ref(), body.as_ref().len());
         let head = format!("HTTP/1.1 {status} Mock\r\n{headers}Content-Length: {length}\r\n\r\n");
         match self.socket() {
+            Some(_) if self.is_streaming => self.send(String::from_utf8_lossy(body)),
             Some(_) => self.write([head.as_bytes(), body].concat()),
             None if body.is_empty() => Ok(()),
             None => self.write([body, b"\n"].concat()),
@@ -58,7 +65,7 @@ impl Peer {
     }
 
     pub fn open_stream(&self) -> io::Result<()> {
-        self.socket().map_or(Ok(()), |_| self.write(STREAM))
+        self.socket().filter(|_| !self.is_streaming).map_or(Ok(()), |_| self.write(STREAM))
     }
 
     /// The bytes of one message in a stream.

@@ -44,7 +44,7 @@ pub(super) fn listen(shared: Arc<Shared>) -> (String, Box<dyn Fn() + Send + Sync
 fn converse(pipes: &Path, pid: u32, shared: Arc<Shared>) -> io::Result<()> {
     let input = BufReader::new(File::open(pipes.join(format!("{pid}.in")))?);
     let output = File::options().write(true).open(pipes.join(format!("{pid}.out")))?;
-    let peer = Peer { wire: Arc::new(Wire::Pipe(Mutex::new(Some(output)))), shared };
+    let peer = Peer::new(Wire::Pipe(Mutex::new(Some(output))), shared);
     for line in input.split(b'\n') {
         let (request, peer) = (Request::new(String::new(), &line?, pid), peer.clone());
         peer.shared.record(&request);
