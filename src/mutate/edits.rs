@@ -3,8 +3,9 @@
 use super::{
     Edit, Header,
     draft::{DECOY, Draft, VALID},
-    headers::{VersionHeader, is_plain_header},
+    headers::is_plain_header,
     tree::Node,
+    versions::VersionHeader,
 };
 use crate::protocol::{
     mirror,

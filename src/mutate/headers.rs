@@ -2,48 +2,17 @@
 
 use super::{
     Argument, Extra, Header, Kind, Media, Mutation, Session,
-    draft::{DECOY, Draft, VALID, VERSION},
+    draft::{DECOY, Draft},
     tree::Node,
 };
 use crate::protocol::{
-    Revision,
     classify::Allowed,
     mirror,
-    rules::{Faults, Level, Rule},
+    rules::{Level, Rule},
 };
 
 pub(super) const VERSION_HEADER: &str = "MCP-Protocol-Version";
 const SESSION_HEADER: &str = "Mcp-Session-Id";
-
-/// What became of `MCP-Protocol-Version`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum VersionHeader {
-    Absent,
-    One(Vec<u8>),
-    Malformed(Vec<u8>),
-    Repeated,
-}
-
-impl From<&[u8]> for VersionHeader {
-    fn from(date: &[u8]) -> Self {
-        Self::One(date.to_vec())
-    }
-}
-
-impl VersionHeader {
-    pub fn new(subject: &super::Subject) -> Self {
-        let is_sent = subject.http && subject.revision >= Revision::V2025_06_18;
-        if is_sent { subject.revision.as_str().as_bytes().into() } else { Self::Absent }
-    }
-
-    pub fn modern() -> Self {
-        Revision::LATEST.as_str().as_bytes().into()
-    }
-
-    pub fn value(&self) -> Option<&[u8]> {
-        if let Self::One(date) = self { Some(date) } else { None }
-    }
-}
 
 /// Whether a header carries this text as it is.
 pub(super) fn is_plain_header(text: &str) -> bool {
@@ -224,50 +193,5 @@ impl<'a> Draft<'a> {
         }
         self.out.context.negotiated = None;
         Some(foreign.then_some(DECOY))
-    }
-
-    /// The faults of a legacy message's session and version header.
-    pub(super) fn session_faults(&mut self) -> Faults {
-        let is_legacy = |date| self.subject.policy.find(date).is_some_and(|one| !one.is_modern());
-        let header = match &self.version_header {
-            _ if self.is_modern() => VALID,
-            VersionHeader::Repeated => Rule::HeaderRepeated.into(),
-            VersionHeader::One(date) | VersionHeader::Malformed(date) if !is_legacy(date) => {
-                self.out.requested = Some(String::from_utf8_lossy(date).into_owned());
-                Rule::LegacyVersionHeader.into()
-            }
-            _ => VALID,
-        };
-        header | self.session_fault
-    }
-
-    /// The faults of a modern request's two versions, which mutations set independently.
-    pub(super) fn version_faults(&mut self) -> Faults {
-        let policy = &self.subject.policy;
-        let mut faults = match self.version_header {
-            VersionHeader::Absent if !self.subject.http => VALID,
-            VersionHeader::Absent if policy.headerless().is_some() => {
-                Rule::VersionHeaderOmitted.into()
-            }
-            VersionHeader::Absent => Rule::VersionHeaderMissing.into(),
-            VersionHeader::Malformed(_) => Rule::VersionHeaderMalformed.into(),
-            VersionHeader::Repeated => Rule::HeaderRepeated.into(),
-            VersionHeader::One(_) => VALID,
-        };
-        let header = self.version_header.value().and_then(|date| str::from_utf8(date).ok());
-        let dates: Vec<_> = self.root.text_at(VERSION).into_iter().chain(header).collect();
-        let agree = dates.iter().all(|date| *date == dates[0]);
-        if !agree {
-            faults.insert(Rule::VersionMismatch);
-        }
-        for date in dates.into_iter().rev() {
-            match policy.find(date.as_bytes()) {
-                None => faults.insert(Rule::VersionUnsupported),
-                Some(known) if agree && !known.is_modern() => faults.insert(Rule::VersionLegacy),
-                Some(_) => continue,
-            }
-            self.out.requested = Some(date.to_owned());
-        }
-        faults
     }
 }

@@ -8,10 +8,12 @@ mod catalogue;
 mod draft;
 mod edits;
 mod fields;
+mod finish;
 mod forms;
 mod headers;
 mod mutation;
 mod tree;
+mod versions;
 
 pub use catalogue::Catalogue;
 pub use mutation::*;

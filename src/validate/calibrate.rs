@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::{
     Error,
     cases::Step,
-    ground::{Ground, Lane, Stock},
+    ground::Ground,
     judge::capability,
+    lane::{Lane, Stock},
     link::{Answer, End},
     peer::{Patience, Peer},
 };
@@ -21,6 +22,7 @@ use crate::{
 /// A request that takes longer than this would slow every case that starts from it.
 const SLOW: Duration = Duration::from_secs(2);
 const MAX_ROUNDS: usize = 6;
+const MANY_TOOLS: usize = 100;
 
 impl Ground {
     pub async fn calibrate(&mut self) -> Result<(), Error> {
@@ -48,6 +50,10 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<String>)
     let (mut served, mut unserved, mut untested) = (Vec::new(), Vec::new(), Vec::new());
     let mut bases = peer.subject.harmless_bases();
     let named = named_reads(&mut peer, &bases).await;
+    // Most mutations are tried on the first base, which must not cost megabytes each time.
+    if ground.probed.survey.tools.len() > MANY_TOOLS {
+        bases.sort_by_key(|base| base.method == "tools/list");
+    }
     // The first base is the one that reproducers use where they can, and calls have most rules.
     bases.splice(bases.len().min(1)..bases.len().min(1), ground.calls());
     let mut latency = Duration::ZERO;

@@ -1,19 +1,14 @@
-//! What is learned about a target before any case: its eras, and the requests that it serves.
+//! What is learned about a target before any case: its eras, and the tools that may be called.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Error, Options,
-    cases::{Step, Trial},
-    guard::Guard,
-    judge::Setting,
-};
+use super::{Error, Options, cases::Step, guard::Guard, judge::Setting, lane::Lane};
 use crate::{
     client::{self, Probed, Way},
-    mutate::{Base, Catalogue, Mutation, Subject},
+    mutate::Base,
     protocol::{
         Revision, Tool,
         classify::{METHODS, Policy, ToolPolicy},
@@ -24,7 +19,7 @@ use crate::{
 };
 
 /// The most tools that are called only because they say that they are read-only.
-pub const MAX_HINTED_TOOLS: usize = 12;
+const MAX_HINTED_TOOLS: usize = 12;
 
 pub struct Ground {
     pub target: Target,
@@ -42,24 +37,6 @@ pub struct Ground {
     /// The newest of those revisions in each era.
     pub lanes: Vec<Lane>,
     pub untested: Vec<String>,
-}
-
-/// One revision of the server, and the valid requests that mutations start from.
-pub struct Lane {
-    pub subject: Subject,
-    pub stocks: Vec<Stock>,
-    /// Requests that are tried only as they are, since they did not give a plain result.
-    pub unserved: Vec<Step>,
-    /// The longest that a valid request took.
-    pub latency: Duration,
-}
-
-pub struct Stock {
-    pub base: Base,
-    /// Which of the call's `rounds` is mutated, from 0.
-    pub round: usize,
-    pub rounds: usize,
-    pub catalogue: Catalogue,
 }
 
 impl Ground {
@@ -196,35 +173,6 @@ impl Ground {
                 names.join(", ")
             ));
         }
-    }
-}
-
-impl Lane {
-    pub fn trial(&self, steps: impl IntoIterator<Item = Step>) -> Trial {
-        Trial {
-            revision: self.subject.revision,
-            steps: steps.into_iter().collect(),
-            is_opening: false,
-        }
-    }
-
-    /// The first round of each tool that was served.
-    pub fn calls(&self) -> impl Iterator<Item = &Stock> {
-        self.stocks.iter().filter(|stock| stock.is_call() && stock.round == 0)
-    }
-}
-
-impl Stock {
-    pub fn step(&self, mutations: Vec<Mutation>) -> Step {
-        Step { round: self.round, ..Step::with(self.base.clone(), mutations) }
-    }
-
-    pub fn singles(&self) -> impl Iterator<Item = Step> {
-        self.catalogue.singles().map(|case| self.step(case.mutations))
-    }
-
-    pub fn is_call(&self) -> bool {
-        self.base.method == "tools/call"
     }
 }
 

@@ -19,6 +19,7 @@ mod features;
 mod ground;
 mod guard;
 mod judge;
+mod lane;
 mod ledger;
 mod link;
 mod peer;

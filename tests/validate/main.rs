@@ -7,6 +7,7 @@ mod audit;
 mod bent;
 mod command;
 mod duties;
+mod relay;
 mod releases;
 mod rules;
 mod safety;

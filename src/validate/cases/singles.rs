@@ -6,7 +6,10 @@ use super::{Step, Trial, Twist, arguments};
 use crate::{
     mutate::{Base, Declared, Form, Mutation, Payload},
     protocol::rules::{Faults, Level, Rule, Trait},
-    validate::ground::{Ground, Lane, Stock},
+    validate::{
+        ground::Ground,
+        lane::{Lane, Stock},
+    },
 };
 
 /// The cases of `check`: each mutation once, the sequences, and the openings that matter most.

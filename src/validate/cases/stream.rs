@@ -7,7 +7,7 @@ use super::{
     Step, Trial,
     singles::{Singles, openings, pairs, sequences},
 };
-use crate::validate::ground::{Ground, Lane};
+use crate::validate::{ground::Ground, lane::Lane};
 
 /// An opening costs a process, so they are spread among the other cases.
 const LISTED_OPENING_EVERY: usize = 150;

@@ -29,7 +29,7 @@ impl Tour<'_, '_> {
         let endpoint =
             Endpoint::new(url, &Target { headers, ..target.clone() }).map_err(untested)?;
         let answer = self.as_stranger(&Way::Http(Arc::new(endpoint)), true).await?;
-        let fails = answer.result().is_none_or(|result| result["isError"] == true);
+        let fails = answer.result().is_none() || answer.is_tool_error();
         let is_denied = fails && answer.status().is_some_and(|status| status < 500);
         self.require(
             Duty::Credentials,

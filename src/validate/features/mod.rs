@@ -1,11 +1,13 @@
 //! The parts of `check` that take a conversation: does each thing that a server offers work?
 
 mod access;
+mod agreement;
 mod audit;
 mod catalogue;
 mod denials;
 mod extensions;
 mod replicas;
+mod state;
 mod subscriptions;
 mod tools;
 
@@ -16,8 +18,9 @@ use serde_json::Value;
 use super::{
     cases::Step,
     duty::{Clause, Duty},
-    ground::{Ground, Lane},
+    ground::Ground,
     judge::{Verdict, Violation},
+    lane::Lane,
     link::Answer,
     peer::{Patience, Peer},
 };

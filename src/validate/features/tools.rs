@@ -161,7 +161,7 @@ impl Tour<'_, '_> {
 /// The error class that a load test would count this answer in.
 fn class(answer: &Answer) -> &'static str {
     match (answer.result(), answer.code()) {
-        (Some(result), _) if result["isError"] == true => "tool_error",
+        _ if answer.is_tool_error() => "tool_error",
         (Some(_), _) => "success",
         (_, Some(_)) => "rpc_error",
         _ if answer.status() >= Some(300) => "http_status",

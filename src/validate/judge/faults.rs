@@ -2,15 +2,12 @@
 
 use super::{Exchange, Judge, Violation};
 use crate::{
-    mutate::{Id, Kind, Mutation},
+    mutate::{Kind, Mutation},
     protocol::{
         Revision, code,
         rules::{Faults, Level, Rule, Trait},
     },
-    validate::{
-        duty::{Clause, Duty},
-        link::End,
-    },
+    validate::{duty::Clause, link::End},
 };
 
 /// The faults that leave a message invalid as JSON-RPC, which servers tend to drop in one place.
@@ -56,8 +53,6 @@ impl Judge<'_> {
 
     fn served(&mut self, faults: Faults) {
         let Some(rule) = faults.binding() else { return };
-        let is_tool_error =
-            || self.of.answer.result().is_some_and(|result| result["isError"] == true);
         let mut level = self.level(rule).min(self.ceiling());
         // A server that answers a method of a likely name has that method.
         let is_decoy =
@@ -65,7 +60,7 @@ impl Judge<'_> {
         if rule == Rule::MethodUnknown && !self.of.step.request.mutations.iter().any(is_decoy) {
             level = level.min(Level::Should);
         }
-        if level == Level::Note || rule >= Rule::ParamsName && is_tool_error() {
+        if level == Level::Note || rule >= Rule::ParamsName && self.of.answer.is_tool_error() {
             return;
         }
         self.blame(rule, level, format!("{rule}/served"), "is served");
@@ -155,7 +150,7 @@ impl Judge<'_> {
         rule.level().min(cap)
     }
 
-    fn ceiling(&self) -> Level {
+    pub(super) fn ceiling(&self) -> Level {
         let Exchange { subject, planted, is_settled, .. } = *self.of;
         let is_dual = subject.revision.is_modern() && subject.policy.legacy().is_some();
         let has = |rule| planted.faults.contains(rule);
@@ -168,58 +163,6 @@ impl Judge<'_> {
             true if is_settled && !subject.http => Level::Should,
             true => Level::Note,
         })
-    }
-
-    /// A refusal may lack the id only if the request was too malformed to read it from.
-    fn refusal_id(&mut self, faults: Faults) {
-        let Exchange { answer, planted, .. } = *self.of;
-        let is_legible = |rule: Rule| !rule.is(Trait::Clouding) && !rule.is(Trait::AnyCode);
-        let End::Response(response) = &answer.end else { return };
-        if planted.id.is_none() || !faults.iter().all(is_legible) || self.ceiling() < Level::Must {
-            return;
-        }
-        self.verdict.test(Clause::Duty(Duty::Id));
-        if !self.echoes_id() {
-            let level = if response.id.is_some() { Level::Must } else { Level::Should };
-            self.wrong_id().at_most(level).because("refusal");
-        }
-    }
-
-    pub(super) fn echoes_id(&self) -> bool {
-        let (End::Response(response), Some(id)) = (&self.of.answer.end, &self.of.planted.id) else {
-            return false;
-        };
-        response.answers(id)
-    }
-
-    /// Whether the id is a number that a double cannot hold.
-    pub(super) fn is_inexact_id(&self) -> bool {
-        let is_long =
-            self.of.planted.id.as_ref().is_some_and(|id| id.len() > 15 && !id.starts_with('"'));
-        is_long && [Id::Unsafe, Id::Huge].into_iter().any(|id| self.of.step.has(&Mutation::Id(id)))
-    }
-
-    pub(super) fn lost_id(&mut self) {
-        let ceiling = self.of.planted.ceiling;
-        if ceiling > Level::Note
-            && !self.of.planted.may_fail
-            && !matches!(self.of.answer.end, End::Asked(_))
-        {
-            self.wrong_id().at_most(ceiling).because("large-integer");
-        }
-    }
-
-    pub(super) fn wrong_id(&mut self) -> &mut Violation {
-        let Exchange { answer, planted, .. } = *self.of;
-        let observed = match &answer.end {
-            End::Response(response) => {
-                format!("the id {}, in {answer}", response.id.as_deref().unwrap_or("null"))
-            }
-            _ => answer.to_string(),
-        };
-        let expected =
-            format!("a response with the id {}", planted.id.as_deref().unwrap_or_default());
-        self.verdict.fail(Duty::Id, &expected, observed)
     }
 
     fn blame(&mut self, rule: Rule, level: Level, cause: String, what: &str) {

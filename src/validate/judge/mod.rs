@@ -1,21 +1,24 @@
 //! Whether an answer is one that the specification allows. Nothing here does I/O.
 
+mod errors;
 mod faults;
+mod handshake;
+mod ids;
 mod results;
+mod valid;
+mod verdict;
 
 pub use results::capability;
+pub use verdict::{Verdict, Violation};
 
 use super::{
-    cases::{Step, Twist},
+    cases::Step,
     duty::{Clause, Duty},
     link::{Answer, End, Sent},
 };
 use crate::{
     mutate::{Kind, Planted, Subject},
-    protocol::{
-        code,
-        rules::{Faults, Level, Rule},
-    },
+    protocol::rules::{Faults, Level, Rule},
     wire::Media,
 };
 
@@ -41,72 +44,6 @@ pub struct Setting {
     pub behind_proxy: bool,
     /// Every version that the server lists, including those that we do not know.
     pub advertised: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Violation {
-    pub clause: Clause,
-    pub level: Level,
-    /// Equal for violations that one bug is likely to explain.
-    pub cause: String,
-    pub message: String,
-    pub expected: String,
-    pub observed: String,
-    /// The kind of the answer, and the faults of the request.
-    pub signature: String,
-    pub faults: Faults,
-}
-
-#[derive(Debug, Default)]
-pub struct Verdict {
-    /// A bit for each [`Clause`] that was put to the test.
-    pub tested: u128,
-    pub violations: Vec<Violation>,
-    /// Whether the server put the request off, so that nothing was learned.
-    pub is_evaded: bool,
-}
-
-const _: () = assert!(Clause::COUNT <= u128::BITS as usize);
-
-impl Verdict {
-    pub fn test(&mut self, clause: Clause) {
-        self.tested |= 1 << clause.index();
-    }
-
-    /// Adds a violation that has a cause of its own.
-    pub fn fail(&mut self, duty: Duty, expected: &str, observed: String) -> &mut Violation {
-        let clause = Clause::Duty(duty);
-        self.test(clause);
-        self.violations.push_mut(Violation {
-            clause,
-            level: clause.level(),
-            cause: clause.id().to_owned(),
-            message: format!("{}.", clause.summary()),
-            expected: expected.to_owned(),
-            observed,
-            signature: String::new(),
-            faults: Faults::NONE,
-        })
-    }
-
-    pub fn absorb(&mut self, other: Self) {
-        self.tested |= other.tested;
-        self.violations.extend(other.violations);
-        self.is_evaded |= other.is_evaded;
-    }
-}
-
-impl Violation {
-    pub fn at_most(&mut self, level: Level) -> &mut Self {
-        self.level = self.level.min(level);
-        self
-    }
-
-    /// Tells it apart from other violations of its rule.
-    pub fn because(&mut self, detail: &str) -> &mut Self {
-        self.cause = format!("{}/{detail}", self.clause.id());
-        self
-    }
 }
 
 pub fn judge(exchange: &Exchange<'_>) -> Verdict {
@@ -178,75 +115,6 @@ impl Judge<'_> {
             _ => self.faulty(faults),
         }
         self.contents(faults);
-    }
-
-    fn notification(&mut self) {
-        self.verdict.test(Clause::Duty(Duty::Quiet));
-        let level = match (self.of.answer.status(), &self.of.answer.end) {
-            (Some(202), End::Text(text)) if text.is_empty() => return,
-            (Some(400..), _) | (None, End::Silence) => return,
-            // No client reads it, and a framework may add it.
-            (Some(202), End::Text(_)) => Level::Should,
-            (_, End::Response(response)) if response.outcome.is_ok() => Level::Must,
-            // With anything else wrong in it, it may be an invalid request rather than a notification.
-            (_, End::Response(_)) if self.of.step.request.mutations.len() > 1 => return,
-            (Some(200..300), _) => Level::Must,
-            _ => Level::Should,
-        };
-        let expected = if self.of.subject.http {
-            "HTTP 202 with no body, or an HTTP error"
-        } else {
-            "no reply"
-        };
-        let ceiling = self.of.planted.ceiling.min(level);
-        if ceiling > Level::Note {
-            self.fail(Duty::Quiet, expected).at_most(ceiling);
-        }
-    }
-
-    fn valid(&mut self) {
-        let Exchange { planted, answer, step, setting, subject, .. } = *self.of;
-        self.verdict.test(Clause::Duty(Duty::Serve));
-        let may_fail = planted.may_fail || step.twist.is_some() || step.round > 0;
-        let is_operation =
-            ["tools/call", "prompts/get", "resources/read"].contains(&&*step.request.base.method);
-        let status = answer.status().unwrap_or(200);
-        let mut level = planted.ceiling;
-        match (&answer.end, answer.code()) {
-            _ if self.is_inexact_id() && !self.echoes_id() => return self.lost_id(),
-            (End::Response(_), None) if status < 300 => return,
-            (End::Batch | End::Open | End::Asked(_), _) => return,
-            (End::Text(_), _) if planted.kind != Kind::Request && status < 300 => return,
-            // Only a version that it supports binds a server to answer `initialize` with a result.
-            (_, Some(_)) if planted.kind == Kind::Handshake && !self.asks_supported() => return,
-            (_, Some(code::PARSE_ERROR | code::METHOD_NOT_FOUND)) => {}
-            (_, Some(code::HEADER_MISMATCH | code::UNSUPPORTED_VERSION))
-                if step.twist != Some(Twist::InvalidArguments) => {}
-            (_, Some(code::INVALID_PARAMS | code::INVALID_REQUEST)) if !may_fail => {}
-            (_, Some(_)) if is_operation || may_fail => return,
-            // The work itself may be slow.
-            (End::Silence | End::Hang, _) if may_fail => return,
-            (End::Text(_), _) if may_fail && (400..500).contains(&status) => return,
-            (End::Text(_), _) if setting.behind_proxy && status >= 400 => {
-                level = level.min(Level::Should)
-            }
-            // A legacy server may end a stream early, for the client to resume it.
-            (End::Text(text), _)
-                if text.is_empty() && status == 200 && !subject.revision.is_modern() =>
-            {
-                level = level.min(Level::Should);
-            }
-            _ => {}
-        }
-        if may_fail && answer.code().is_none() {
-            level = level.min(Level::Should);
-        }
-        if self.is_breakdown() {
-            level = level.max(Level::Should);
-        }
-        if level > Level::Note {
-            self.fail(Duty::Serve, "a result").at_most(level).because(&answer.signature());
-        }
     }
 
     /// Whether the answer is unreasonable for any request at all.

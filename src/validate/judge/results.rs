@@ -1,16 +1,15 @@
-//! What is inside an answer: the members of a result, and the code and data of an error.
+//! What is inside an answer, and above all the members of a result.
 
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 use super::{Exchange, Judge};
 use crate::{
-    mutate::{Form, Kind, Mutation, Retry},
+    mutate::{Kind, Mutation, Retry},
     protocol::{
         Revision,
         classify::{Capability, Message, classify},
-        code, meta,
-        negotiate::strings,
+        meta,
         rules::{Faults, Level, Rule},
     },
     validate::{
@@ -80,66 +79,6 @@ impl Judge<'_> {
                 self.result(result, faults)
             }
             _ => {}
-        }
-    }
-
-    fn error(&mut self, code: i64, data: &Value, faults: Faults, is_clear: bool) {
-        let Exchange { planted, step, subject, answer, .. } = *self.of;
-        if is_clear {
-            let is_reserved = matches!(code, -32099..=-32023 | -32002);
-            self.require(
-                Duty::Codes,
-                "a code of 2026-07-28",
-                is_reserved.then(|| answer.to_string()),
-            );
-        }
-        if is_clear {
-            self.success(false);
-        }
-        if is_clear && step.omits_only_responses() && step.twist.is_none() {
-            self.fail(Duty::AskAgain, "input_required");
-        }
-        if code == code::MISSING_CLIENT_CAPABILITY && is_clear {
-            self.verdict.test(Clause::Fault(Rule::CapabilityRequired));
-            if !data["requiredCapabilities"].is_object()
-                || answer.status().is_some_and(|status| status != 400)
-            {
-                let violation = self.fail(
-                    Duty::Capabilities,
-                    "data.requiredCapabilities, and on HTTP the status 400",
-                );
-                violation.clause = Clause::Fault(Rule::CapabilityRequired);
-                violation.because("refusal").message =
-                    "A missing capability is reported in the wrong form.".to_owned();
-            }
-        }
-        let is_about_version =
-            faults == Rule::VersionUnsupported.into() || faults == Rule::VersionLegacy.into();
-        if code != code::UNSUPPORTED_VERSION || !is_about_version {
-            return;
-        }
-        let (supported, requested) = (strings(&data["supported"]), planted.requested.as_ref());
-        let lists = |date: &str| supported.iter().any(|listed| listed == date);
-        let seen = format!("data is {data}");
-        self.verdict.test(Clause::Duty(Duty::Versions));
-        if !lists(subject.revision.as_str()) {
-            self.verdict
-                .fail(Duty::Versions, "data.supported lists the versions that work", seen)
-                .because("missing");
-        } else if requested.is_some_and(|date| lists(date)) {
-            // A dual-era server does support a legacy revision, if only after `initialize`.
-            let level =
-                if faults.contains(Rule::VersionLegacy) { Level::Should } else { Level::Must };
-            let violation =
-                self.verdict.fail(Duty::Versions, "data.supported omits the refused version", seen);
-            violation.at_most(level).because("offers-refused").message =
-                "-32022 offers the version that it refuses, so a client that takes it loops."
-                    .to_owned();
-        } else if !data["requested"].is_string() {
-            self.verdict
-                .fail(Duty::Versions, "data.requested", seen)
-                .at_most(Level::Should)
-                .because("requested");
         }
     }
 
@@ -215,7 +154,7 @@ impl Judge<'_> {
     }
 
     /// The cases in which success itself is wrong.
-    fn success(&mut self, succeeds: bool) {
+    pub(super) fn success(&mut self, succeeds: bool) {
         let Exchange { planted, step, .. } = *self.of;
         // A server may take an empty state for none.
         let is_forged = planted.tampered && !step.has(&Mutation::Retry(Retry::EmptyState));
@@ -257,48 +196,6 @@ impl Judge<'_> {
             }
             Err(_) => !planted.undeclared.contains(capability),
             Ok(_) => true,
-        }
-    }
-
-    fn asks(&self) -> Option<&str> {
-        self.of.step.request.mutations.iter().find_map(|mutation| match mutation {
-            Mutation::Form(Form::Handshake { asks, .. }) => Some(asks.as_str()),
-            _ => None,
-        })
-    }
-
-    pub(super) fn asks_supported(&self) -> bool {
-        let asked = self.asks().and_then(|date| self.of.subject.policy.find(date.as_bytes()));
-        asked.is_some_and(|revision| !revision.is_modern())
-    }
-
-    fn handshake(&mut self) {
-        let result = self.of.answer.result().unwrap_or_default();
-        let (Some(asks), agreed) = (self.asks(), &result["protocolVersion"]) else { return };
-        let level = match Revision::find(asks) {
-            None if !self.of.setting.advertised.iter().any(|date| date == asks) => Level::Must,
-            Some(revision) if revision.is_modern() => Level::Should,
-            _ => return,
-        };
-        let seen = (agreed == asks).then(|| format!("protocolVersion is {agreed}, as asked"));
-        self.require(Duty::Negotiate, "a legacy version that the server supports", seen)
-            .map(|one| one.at_most(level));
-    }
-
-    /// A legacy client has nothing else to show its user.
-    fn names_versions(&mut self) {
-        let said = match &self.of.answer.end {
-            End::Response(Response { outcome: Err(error), .. }) => {
-                format!("{} {}", error.message, error.data)
-            }
-            End::Text(text) if !self.of.setting.behind_proxy => text.clone(),
-            _ => return,
-        };
-        if !said.contains(self.of.subject.revision.as_str()) {
-            let violation = self.fail(Duty::Versions, "an error that names the supported versions");
-            violation.clause = Clause::Fault(Rule::InitializeRefused);
-            violation.at_most(Level::Should).because("no-versions").message =
-                "The refusal of initialize names no version that the server supports.".to_owned();
         }
     }
 }

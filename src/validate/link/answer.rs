@@ -176,6 +176,17 @@ impl Answer {
         serde_json::from_str(result.get()).ok()
     }
 
+    /// Whether it is a result with `isError`. The rest of the result, which may be huge, is skipped.
+    pub fn is_tool_error(&self) -> bool {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Flag {
+            is_error: bool,
+        }
+        let End::Response(Response { outcome: Ok(result), .. }) = &self.end else { return false };
+        serde_json::from_str(result.get()).is_ok_and(|Flag { is_error }| is_error)
+    }
+
     /// The kind of answer, without anything that differs from one request to the next.
     pub fn signature(&self) -> String {
         let kind = match &self.end {
@@ -199,10 +210,8 @@ impl fmt::Display for Answer {
             write!(f, "HTTP {status}, ")?;
         }
         match &self.end {
-            End::Response(Response { outcome: Ok(_), .. }) => match self.result() {
-                Some(result) if result["isError"] == true => f.write_str("a result with isError"),
-                _ => f.write_str("a result"),
-            },
+            End::Response(_) if self.is_tool_error() => f.write_str("a result with isError"),
+            End::Response(Response { outcome: Ok(_), .. }) => f.write_str("a result"),
             End::Response(Response { outcome: Err(error), .. }) => {
                 write!(f, "error {}: {}", error.code, error.message)
             }

@@ -1,0 +1,53 @@
+//! The valid requests that a server was seen to serve, which mutations start from.
+
+use std::time::Duration;
+
+use super::cases::{Step, Trial};
+use crate::mutate::{Base, Catalogue, Mutation, Subject};
+
+/// One revision of the server.
+pub struct Lane {
+    pub subject: Subject,
+    pub stocks: Vec<Stock>,
+    /// Requests that are tried only as they are, since they did not give a plain result.
+    pub unserved: Vec<Step>,
+    /// The longest that a valid request took.
+    pub latency: Duration,
+}
+
+pub struct Stock {
+    pub base: Base,
+    /// Which of the call's `rounds` is mutated, from 0.
+    pub round: usize,
+    pub rounds: usize,
+    pub catalogue: Catalogue,
+}
+
+impl Lane {
+    pub fn trial(&self, steps: impl IntoIterator<Item = Step>) -> Trial {
+        Trial {
+            revision: self.subject.revision,
+            steps: steps.into_iter().collect(),
+            is_opening: false,
+        }
+    }
+
+    /// The first round of each tool that was served.
+    pub fn calls(&self) -> impl Iterator<Item = &Stock> {
+        self.stocks.iter().filter(|stock| stock.is_call() && stock.round == 0)
+    }
+}
+
+impl Stock {
+    pub fn step(&self, mutations: Vec<Mutation>) -> Step {
+        Step { round: self.round, ..Step::with(self.base.clone(), mutations) }
+    }
+
+    pub fn singles(&self) -> impl Iterator<Item = Step> {
+        self.catalogue.singles().map(|case| self.step(case.mutations))
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.base.method == "tools/call"
+    }
+}
