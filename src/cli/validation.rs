@@ -55,9 +55,7 @@ impl ValidationArgs {
                 (plan.target, Some(plan.workload))
             }
         };
-        let read = |path: &PathBuf| {
-            Accepted::read(path).map_err(|why| anyhow!("cannot use {}: {why}", path.display()))
-        };
+        let read = |path: &PathBuf| Accepted::read(path).map_err(|why| anyhow!(why));
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         let progress = move |cases, findings| {
             spinner.set_message(format!("{} cases, {findings} confirmed", HumanCount(cases)));

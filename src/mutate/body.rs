@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{
-    Argument, Declared, Extra, Field, Id, Mutation, Payload, Retry,
-    draft::{CAPABILITIES, DECOY, Draft, VALID, VERSION},
+    Argument, DECOY, Declared, Extra, Field, Id, Mutation, Payload, Retry,
+    draft::{CAPABILITIES, Draft, VALID, VERSION},
     headers::is_plain_header,
     tree::Node,
 };

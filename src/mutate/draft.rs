@@ -13,8 +13,6 @@ use crate::protocol::{
 pub(super) const VERSION: &[&str] = &["params", "_meta", meta::PROTOCOL_VERSION];
 pub(super) const CAPABILITIES: &[&str] = &["params", "_meta", meta::CLIENT_CAPABILITIES];
 pub(super) const VALID: Faults = Faults::NONE;
-/// Stands where a name is needed that nothing has.
-pub(super) const DECOY: &str = "mcpvolley-decoy";
 
 pub(super) struct Draft<'a> {
     pub subject: &'a Subject,

@@ -1,8 +1,8 @@
 //! The ways in which a header that mirrors the body can go wrong, each applied to any of them.
 
 use super::{
-    Edit, Header,
-    draft::{DECOY, Draft, VALID},
+    DECOY, Edit, Header,
+    draft::{Draft, VALID},
     headers::is_plain_header,
     tree::Node,
     versions::VersionHeader,

@@ -1,8 +1,8 @@
 //! From a draft to its bytes, and to the faults that a server can see in them.
 
 use super::{
-    Field, Garble, Kind, Mutation, Planted,
-    draft::{CAPABILITIES, DECOY, Draft, VALID, VERSION},
+    DECOY, Field, Garble, Kind, Mutation, Planted,
+    draft::{CAPABILITIES, Draft, VALID, VERSION},
     tree::Node,
 };
 use crate::protocol::{

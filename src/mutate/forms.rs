@@ -1,8 +1,8 @@
 //! Mutations that change what a message is: its method, its tool or its kind.
 
 use super::{
-    Field, Form, Kind, Mutation,
-    draft::{DECOY, Draft, VALID},
+    DECOY, Field, Form, Kind, Mutation,
+    draft::{Draft, VALID},
     headers::is_plain_header,
     tree::Node,
     versions::VersionHeader,

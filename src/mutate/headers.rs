@@ -1,9 +1,7 @@
 //! The headers of a request: those that follow from its body, the gate, and the session.
 
 use super::{
-    Argument, Extra, Header, Kind, Media, Mutation, Session,
-    draft::{DECOY, Draft},
-    tree::Node,
+    Argument, DECOY, Extra, Header, Kind, Media, Mutation, Session, draft::Draft, tree::Node,
 };
 use crate::protocol::{
     classify::Allowed,
@@ -43,7 +41,7 @@ impl<'a> Draft<'a> {
         if self.out.verb == "POST" {
             add("Content-Type", b"application/json");
         }
-        add("Accept", b"application/json, text/event-stream");
+        add("Accept", crate::wire::Media::ACCEPTED.as_bytes());
         let opening = self.out.kind == Kind::Handshake;
         if let Some(session) = self.subject.session.as_ref().filter(|_| !opening) {
             add(SESSION_HEADER, session.as_bytes());

@@ -26,6 +26,9 @@ use crate::protocol::{
     rules::{Faults, Level, Rule},
 };
 
+/// Stands where a name is needed that nothing has.
+pub const DECOY: &str = "mcpvolley-decoy";
+
 /// A server, and the way in which it is spoken to.
 #[derive(Clone, Debug)]
 pub struct Subject {

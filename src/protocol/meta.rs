@@ -7,6 +7,8 @@ pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
 pub const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
+/// The media type of an MCP App's page.
+pub const APP_MIME_TYPE: &str = "text/html;profile=mcp-app";
 pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 
 /// Whether `key` follows the naming rules of `_meta`: an optional prefix, then a name.

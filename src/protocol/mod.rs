@@ -13,6 +13,7 @@ pub mod reply;
 mod revision;
 pub mod route;
 pub mod rules;
+pub mod text;
 mod tool;
 
 pub use dialect::Dialect;

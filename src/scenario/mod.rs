@@ -28,6 +28,7 @@ pub use plan::{Defaults, Flags, Plan};
 pub use script::{Answers, Listen, Script, Step};
 pub use secrets::Secrets;
 pub(crate) use secrets::looks_secret;
+pub(crate) use source::read_text;
 pub use starter::{Suggestion, starter};
 pub use syntax::{Fault, FaultAction, LoadSettings, Routing, TargetSettings, Time, schema};
 pub use target::{Address, Http2, OAuth, Program, SessionPolicy, Target, Tls, is_loopback};

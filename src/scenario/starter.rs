@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt::Write, path::PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::{Generator, Secrets, TargetSettings};
-use crate::protocol::Tool;
+use crate::protocol::{Tool, text::is_visible};
 
 /// A call that a first scenario offers.
 #[derive(Clone, Debug)]
@@ -154,9 +154,4 @@ fn pairs(members: &Map<String, Value>) -> String {
 fn comment(text: &str) -> String {
     let words = text.split(|c| c == ' ' || !is_visible(c)).filter(|word| !word.is_empty());
     words.fold("##".to_owned(), |line, word| line + " " + word) + "\n"
-}
-
-fn is_visible(character: char) -> bool {
-    let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    !character.is_control() && !reorders
 }

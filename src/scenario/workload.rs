@@ -125,8 +125,7 @@ fn capabilities(scenario: &Scenario) -> Value {
         all["extensions"][meta::TASKS_EXTENSION] = json!({});
     }
     if client.apps {
-        all["extensions"][meta::APPS_EXTENSION] =
-            json!({"mimeTypes": ["text/html;profile=mcp-app"]});
+        all["extensions"][meta::APPS_EXTENSION] = json!({"mimeTypes": [meta::APP_MIME_TYPE]});
     }
     client.extensions.iter().for_each(|(name, settings)| all["extensions"][name] = json!(settings));
     client.capabilities.iter().for_each(|(name, settings)| all[name] = json!(settings));

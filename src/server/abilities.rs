@@ -6,8 +6,6 @@ use crate::protocol::{
     meta,
 };
 
-pub const APP_MIME_TYPE: &str = "text/html;profile=mcp-app";
-
 #[derive(Clone, Copy, Default)]
 pub struct Abilities {
     pub forms: bool,
@@ -33,7 +31,8 @@ impl Abilities {
             sampling: has(Capability::Sampling),
             roots: has(Capability::Roots),
             tasks: revision.is_modern() && has(Capability::Extension(meta::TASKS_EXTENSION.into())),
-            apps: app_types().is_some_and(|types| types.iter().any(|name| name == APP_MIME_TYPE)),
+            apps: app_types()
+                .is_some_and(|types| types.iter().any(|name| name == meta::APP_MIME_TYPE)),
         }
     }
 }

@@ -4,11 +4,8 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-use super::{
-    abilities::{APP_MIME_TYPE, Abilities},
-    message::RpcError,
-    page,
-};
+use super::{abilities::Abilities, message::RpcError, page};
+use crate::protocol::meta::APP_MIME_TYPE;
 use crate::protocol::{Revision, code};
 
 pub const CLOCK_URI: &str = "mcpvolley://clock";

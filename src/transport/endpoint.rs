@@ -107,7 +107,7 @@ impl Endpoint {
         let mut defaults = vec![
             ("Host", &url[Position::BeforeHost..Position::AfterPort]),
             ("User-Agent", concat!("mcpvolley/", env!("CARGO_PKG_VERSION"))),
-            ("Accept", "application/json, text/event-stream"),
+            ("Accept", crate::wire::Media::ACCEPTED),
             ("Content-Type", "application/json"),
         ];
         if !reuses_connections && !http2 {

@@ -1,14 +1,15 @@
 //! The findings that a user has seen and lives with.
 
-use std::{collections::HashMap, fs, path::Path};
+use std::{collections::HashMap, path::Path};
 
 use super::Clause;
 use crate::{
     protocol::rules::Level,
     result::{Document, Finding},
+    scenario::read_text,
 };
 
-const MAX_BYTES: u64 = 64 << 20;
+const MAX_MIB: u64 = 64;
 
 /// Ids of findings or of rules, each with the firmest level that is accepted.
 #[derive(Clone, Debug, Default)]
@@ -17,13 +18,13 @@ pub struct Accepted(HashMap<String, Level>);
 impl Accepted {
     /// Reads an earlier result, or a list with one id on each line and comments after `#`.
     pub fn read(path: &Path) -> Result<Self, String> {
-        if fs::metadata(path).is_ok_and(|file| file.len() > MAX_BYTES) {
-            return Err("it is larger than the limit of 64 MiB".to_owned());
-        }
-        let bytes = fs::read(path).map_err(|error| error.to_string())?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let text = read_text(path, MAX_MIB).map_err(|error| error.to_string())?;
+        Self::parse(&text).map_err(|why| format!("cannot use {}: {why}", path.display()))
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
         if text.trim_start().starts_with('{') {
-            let documents = Document::parse_all(&text).map_err(|error| error.to_string())?;
+            let documents = Document::parse_all(text).map_err(|error| error.to_string())?;
             let mut accepted = HashMap::new();
             for document in &documents {
                 let saved = document

@@ -9,7 +9,7 @@ use base64::{
 
 use super::link::Sent;
 use crate::{
-    mutate::{Case, Field, Mutation},
+    mutate::{Case, DECOY, Field, Mutation},
     protocol::{Tool, classify::Method},
 };
 
@@ -64,7 +64,7 @@ impl Guard {
         }
         let is_safe = |name: &str| self.may_call(name) || !self.forbidden.contains(&skeleton(name));
         let mutation_is_safe = |mutation: &Mutation| match mutation {
-            Mutation::Tool(suffix) => is_safe(&format!("mcpvolley-decoy{suffix}")),
+            Mutation::Tool(suffix) => is_safe(&format!("{DECOY}{suffix}")),
             Mutation::Drop(Field::Name | Field::Params)
             | Mutation::Retype(Field::Name | Field::Params, _)
             | Mutation::Repeat(Field::Name) => MISREADINGS.into_iter().all(is_safe),

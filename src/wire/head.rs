@@ -36,17 +36,17 @@ impl Head {
     }
 
     pub fn push(&mut self, name: &str, value: &[u8]) {
-        if name.eq_ignore_ascii_case("content-type") {
-            self.media = Media::of(value);
-        } else if name.eq_ignore_ascii_case("content-encoding") {
-            list(value).for_each(|coding| self.add_coding(coding));
-        }
         self.fields.extend_from_slice(name.as_bytes());
         self.fields.push(b':');
         // A folded value is one line.
         self.fields.extend(
             value.iter().map(|&byte| if byte == b'\r' || byte == b'\n' { b' ' } else { byte }),
         );
+        if name.eq_ignore_ascii_case("content-type") {
+            self.media = Media::of(&self.fields[self.fields.len() - value.len()..]);
+        } else if name.eq_ignore_ascii_case("content-encoding") {
+            list(value).for_each(|coding| self.add_coding(coding));
+        }
         self.fields.push(b'\n');
     }
 
@@ -77,11 +77,15 @@ impl Head {
 }
 
 impl Media {
-    fn of(content_type: &[u8]) -> Self {
+    /// The `Accept` header of a Streamable HTTP request.
+    pub const ACCEPTED: &str = "application/json, text/event-stream";
+
+    /// Of a trimmed `Content-Type`, or of one range of `Accept`.
+    pub fn of(content_type: &[u8]) -> Self {
         let is = |essence: &[u8]| {
             content_type.split_at_checked(essence.len()).is_some_and(|(start, rest)| {
-                start.eq_ignore_ascii_case(essence)
-                    && matches!(rest.trim_ascii_start(), [] | [b';', ..])
+                let next = rest.iter().find(|byte| !matches!(byte, b' ' | b'\t'));
+                start.eq_ignore_ascii_case(essence) && matches!(next, None | Some(b';'))
             })
         };
         if is(b"application/json") {

@@ -95,8 +95,7 @@ fn a_denial_that_a_scenario_expects_must_happen() {
 #[test]
 fn a_server_of_the_http_sse_transport_is_checked_too() {
     let server = serve(Era::Legacy);
-    let result = mcpvolley(&format!("check --json --url {}", server.url().replace("/mcp", "/sse")))
-        .result(0);
+    let result = mcpvolley(&format!("check --json --url {}", server.sse_url())).result(0);
     assert_eq!(result["target"]["transport"], "sse");
     assert!(result["findings"].as_array().unwrap().iter().all(|one| one["level"] == "note"));
     assert!(result["cases"].as_u64() > Some(100));

@@ -1,9 +1,12 @@
 //! The headers of a request, and the rules that need nothing else.
 
 use super::Policy;
-use crate::protocol::{
-    mirror::PARAM_PREFIX,
-    rules::{Faults, Rule},
+use crate::{
+    protocol::{
+        mirror::PARAM_PREFIX,
+        rules::{Faults, Rule},
+    },
+    wire::Media,
 };
 
 /// A request's header fields, borrowed from wherever they are kept.
@@ -95,8 +98,9 @@ impl<'a> Known<'a> {
                 content_type.add(value);
             } else if is("accept") {
                 for range in value.split(|&byte| byte == b',') {
-                    takes_json |= is_media_type(range, "application/json");
-                    takes_events |= is_media_type(range, "text/event-stream");
+                    let media = Media::of(trim(range));
+                    takes_json |= media == Media::Json;
+                    takes_events |= media == Media::EventStream;
                 }
             } else if is("origin") && !policy.origins.has_origin(trim(value)) {
                 faults.insert(Rule::Origin);
@@ -105,7 +109,7 @@ impl<'a> Known<'a> {
             }
         }
         if has_body {
-            if !content_type.value().is_some_and(|value| is_media_type(value, "application/json")) {
+            if content_type.value().map(Media::of) != Some(Media::Json) {
                 faults.insert(Rule::ContentType);
             }
             if !(takes_json && takes_events) {
@@ -114,12 +118,6 @@ impl<'a> Known<'a> {
         }
         known
     }
-}
-
-fn is_media_type(value: &[u8], wanted: &str) -> bool {
-    trim(value).split_at_checked(wanted.len()).is_some_and(|(kind, rest)| {
-        kind.eq_ignore_ascii_case(wanted.as_bytes()) && matches!(trim(rest), [] | [b';', ..])
-    })
 }
 
 /// Strips the optional white space of RFC 9110, which is narrower than ASCII's.

@@ -2,13 +2,14 @@
 
 use std::{fmt, ops::Deref};
 
+use crate::protocol::text::is_visible;
+
 /// Spells out control characters, apart from line breaks and tabs, and those that reorder text.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.replace("\r\n", "\n").chars() {
-        let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         let not_xml = matches!(character, '\u{fffe}' | '\u{ffff}');
-        if reorders || not_xml || (character.is_control() && !matches!(character, '\n' | '\t')) {
+        if not_xml || !(is_visible(character) || matches!(character, '\n' | '\t')) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);

@@ -13,7 +13,7 @@ use super::{
     resolve, text,
 };
 use crate::{
-    protocol::Tool,
+    protocol::{Tool, negotiate::strings},
     scenario::error::{Result, refuse},
 };
 
@@ -150,17 +150,10 @@ impl<'a> Draft<'a> {
     }
 
     fn object(&mut self, schema: &Value, depth: usize) -> Value {
-        let names = |list: &Value| -> Vec<String> {
-            list.as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
-                .map(Into::into)
-                .collect()
-        };
-        let mut wanted = names(&schema["required"]);
+        let mut wanted = strings(&schema["required"]);
         for dependencies in [&schema["dependentRequired"], &schema["dependencies"]] {
-            let more: Vec<_> = wanted.iter().flat_map(|name| names(&dependencies[name])).collect();
+            let more: Vec<_> =
+                wanted.iter().flat_map(|name| strings(&dependencies[name])).collect();
             wanted.extend(more.into_iter().take(self.budget));
         }
         let (mut wanted, mut object) = (wanted.into_iter(), Map::new());

@@ -3,7 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Step, Twist};
-use crate::{mutate::Base, scenario::json_schema};
+use crate::{
+    mutate::{Base, DECOY},
+    scenario::json_schema,
+};
 
 const MAX_PROPERTIES: usize = 32;
 const MAX_LENGTH: u64 = 1 << 16;
@@ -64,7 +67,7 @@ fn edges(property: &Value, usual: &Value) -> Vec<Value> {
             }
             "string" => {
                 values.extend(lengths(&["minLength", "maxLength"]).map(|n| json!("x".repeat(n))));
-                values.push(json!("mcpvolley-decoy"));
+                values.push(json!(DECOY));
             }
             "array" => {
                 let item = usual.get(0).unwrap_or(&Value::Null);

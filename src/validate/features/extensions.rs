@@ -7,7 +7,11 @@ use serde_json::{Value, json};
 use super::{DECOY, Flow, Tour, advertised, catalogue::TOOLS, untested};
 use crate::{
     mutate::{Base, Declared, Mutation},
-    protocol::{code, meta, rules::Level::*},
+    protocol::{
+        code,
+        meta::{self, APP_MIME_TYPE},
+        rules::Level::*,
+    },
     validate::{
         cases::Step,
         duty::Duty,
@@ -18,7 +22,6 @@ use crate::{
 
 /// A task that outlasts this is cancelled.
 const TASK_PATIENCE: Duration = Duration::from_secs(3);
-const APP_TYPE: &str = "text/html;profile=mcp-app";
 /// How many pages of tools are searched for one that has an app.
 const MAX_APP_PAGES: usize = 100;
 
@@ -141,19 +144,21 @@ impl Tour<'_, '_> {
         }
         let uri = page.ok_or_else(|| untested("no tool names a page"))?;
         let answer = self.as_host(Base::new("resources/read", json!({"uri": uri}))).await?;
-        let is_page =
-            answer.result().is_some_and(|result| result["contents"][0]["mimeType"] == APP_TYPE);
+        let is_page = answer
+            .result()
+            .is_some_and(|result| result["contents"][0]["mimeType"] == APP_MIME_TYPE);
         self.require(
             Duty::Shape,
             (Should, "app"),
-            &format!("a resource of the type {APP_TYPE}"),
+            &format!("a resource of the type {APP_MIME_TYPE}"),
             (!is_page).then(|| answer.to_string()),
         )?;
         Ok("a page is served, and named only to a client that declares it".to_owned())
     }
 
     async fn as_host(&mut self, base: Base) -> Flow<Answer> {
-        let capabilities = json!({"extensions": {meta::APPS_EXTENSION: {"mimeTypes": [APP_TYPE]}}});
+        let capabilities =
+            json!({"extensions": {meta::APPS_EXTENSION: {"mimeTypes": [APP_MIME_TYPE]}}});
         let declared = Mutation::Capabilities(Declared::Exactly(capabilities.to_string()));
         self.send(&Step::doubtful(base, vec![declared]), Patience::Full).await
     }

@@ -25,12 +25,10 @@ use super::{
     peer::{Patience, Peer},
 };
 use crate::{
-    mutate::Base,
+    mutate::{Base, DECOY},
     protocol::{Revision, rules::Level},
     result::FeatureOutcome,
 };
-
-const DECOY: &str = "mcpvolley-decoy";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

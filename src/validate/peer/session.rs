@@ -14,6 +14,7 @@ use crate::{
         ground::{Ground, methods},
         link::{Answer, Http, Link, Sent, Wait},
     },
+    wire::Media,
 };
 
 const GOODBYE: Duration = Duration::from_secs(2);
@@ -137,7 +138,6 @@ impl<'g> Peer<'g> {
 }
 
 fn media_types() -> Vec<(String, Vec<u8>)> {
-    let both =
-        [("Content-Type", "application/json"), ("Accept", "application/json, text/event-stream")];
+    let both = [("Content-Type", "application/json"), ("Accept", Media::ACCEPTED)];
     both.map(|(name, value)| (name.to_owned(), value.into())).into()
 }
