@@ -11,6 +11,8 @@
 //!
 //! The hidden modules serve the command line, tests and fuzz targets, and may change in any release.
 //!
+//! A load test, from flags to figures:
+//!
 //! ```
 //! use mcpvolley::{
 //!     CancellationToken,
@@ -30,6 +32,8 @@
 //! assert_eq!((run.measurement.totals.ok, run.measurement.totals.requests), (100, 300));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+
+#![warn(missing_docs)]
 
 // Each module uses only those above it.
 
@@ -79,5 +83,5 @@ pub use load::{Error as RunError, run};
 #[doc(inline)]
 pub use protocol::{Era, ErrorClass, Revision, classify, mirror::Mirror, rules};
 #[doc(inline)]
-pub use stats::{Histogram, Threshold};
+pub use stats::{Histogram, Metric, Threshold};
 pub use tokio_util::sync::CancellationToken;

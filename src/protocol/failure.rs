@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The kinds of failure that a result counts.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -20,7 +21,9 @@ pub enum ErrorClass {
     Protocol,
     /// A valid reply that is not what the scenario expects.
     Expectation,
+    /// The call's deadline passed.
     Timeout,
+    /// The connection or the process could not be reached, or ended before the reply.
     Connection,
 }
 
@@ -34,15 +37,19 @@ impl fmt::Display for ErrorClass {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{detail}")]
 pub struct Failure {
+    /// What it is counted as.
     pub class: ErrorClass,
+    /// What happened, in words.
     pub detail: String,
 }
 
 impl Failure {
+    /// A failure of any class.
     pub fn new(class: ErrorClass, detail: impl Into<String>) -> Self {
         Self { class, detail: detail.into() }
     }
 
+    /// A reply that is not valid, or is past a limit.
     pub fn protocol(detail: impl Into<String>) -> Self {
         Self::new(ErrorClass::Protocol, detail)
     }

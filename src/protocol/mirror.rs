@@ -74,7 +74,9 @@ pub fn decode(header: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
 
 /// A tool argument that is mirrored into `Mcp-Param-{name}`.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[warn(missing_docs)]
 pub struct Mirror {
+    /// The value of its `x-mcp-header` annotation.
     pub name: String,
     /// The chain of property names from the root of `arguments`.
     pub path: Vec<String>,

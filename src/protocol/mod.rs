@@ -1,19 +1,24 @@
 //! The Model Context Protocol as pure functions and state machines: no sockets and no clocks.
 
 pub mod call;
+#[warn(missing_docs)]
 pub mod classify;
 pub mod code;
 pub mod dialect;
+#[warn(missing_docs)]
 mod failure;
 mod json;
 pub mod meta;
 pub mod mirror;
 pub mod negotiate;
 pub mod reply;
+#[warn(missing_docs)]
 mod revision;
 pub mod route;
+#[warn(missing_docs)]
 pub mod rules;
 pub mod text;
+#[warn(missing_docs)]
 mod tool;
 
 pub use dialect::Dialect;

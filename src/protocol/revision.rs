@@ -10,14 +10,19 @@ use serde::{Deserialize, Serialize};
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 pub enum Revision {
+    /// With the HTTP+SSE transport.
     #[serde(rename = "2024-11-05")]
     V2024_11_05,
+    /// Brought Streamable HTTP, and batches.
     #[serde(rename = "2025-03-26")]
     V2025_03_26,
+    /// Brought the version header and elicitation, and dropped batches.
     #[serde(rename = "2025-06-18")]
     V2025_06_18,
+    /// The last with a handshake and sessions.
     #[serde(rename = "2025-11-25")]
     V2025_11_25,
+    /// Stateless: each request carries its own version and capabilities.
     #[serde(rename = "2026-07-28")]
     V2026_07_28,
 }
@@ -31,9 +36,12 @@ impl Revision {
         Self::V2025_11_25,
         Self::V2026_07_28,
     ];
+    /// The newest that this build speaks.
     pub const LATEST: Self = Self::V2026_07_28;
+    /// The newest that opens with `initialize`.
     pub const LATEST_LEGACY: Self = Self::V2025_11_25;
 
+    /// Its date, as messages carry it.
     pub const fn as_str(self) -> &'static str {
         match self {
             Self::V2024_11_05 => "2024-11-05",
@@ -49,10 +57,12 @@ impl Revision {
         Self::ALL.into_iter().find(|revision| revision.as_str() == date)
     }
 
+    /// Whether it does without `initialize`.
     pub fn is_modern(self) -> bool {
         self > Self::LATEST_LEGACY
     }
 
+    /// Modern or legacy, and never dual.
     pub fn era(self) -> Era {
         if self.is_modern() { Era::Modern } else { Era::Legacy }
     }
@@ -64,6 +74,7 @@ impl fmt::Display for Revision {
     }
 }
 
+/// A text that is not the date of a published revision.
 #[derive(Debug, thiserror::Error)]
 #[error("{0:?} is not an MCP revision; they are {known}", known = Revision::ALL.map(Revision::as_str).join(", "))]
 pub struct UnknownRevision(String);
@@ -82,7 +93,9 @@ impl FromStr for Revision {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Era {
+    /// Revisions from 2026-07-28 on.
     Modern,
+    /// Revisions up to 2025-11-25.
     Legacy,
     /// A server that speaks both.
     Dual,

@@ -11,21 +11,28 @@ use super::{Ab, Capacity, Probe, Run, Scale, compare::Compared};
 /// The version of the saved format that this build writes.
 pub const FORMAT: u32 = 1;
 
+/// One saved result, of any kind.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Document {
+    /// The version of the saved format.
     pub format: u32,
+    /// What the exit code says.
     pub status: Status,
     /// The version of mcpvolley that wrote this.
     pub mcpvolley: String,
     /// RFC 3339.
     pub created: String,
+    /// Where it was measured.
     pub machine: Machine,
+    /// Doubts about the measurement, and likely causes.
     pub warnings: Vec<Warning>,
+    /// What is particular to the command.
     #[serde(flatten)]
     pub body: Body,
 }
 
 impl Document {
+    /// A result of this build, on this machine, made now.
     pub fn new(body: Body, status: Status, warnings: Vec<Warning>) -> Self {
         Self {
             format: FORMAT,
@@ -44,17 +51,27 @@ impl Document {
     }
 }
 
+/// The part of a result that depends on its `kind`, which is the command.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Body {
+    /// What a target offers.
     Probe(Box<Probe>),
+    /// The fixed suite, and the release record.
     Check(Box<super::Validation>),
+    /// A campaign of planted faults.
     Fuzz(Box<super::Validation>),
+    /// Earlier findings, tried again.
     Replay(Box<super::Validation>),
+    /// A load test, or its shards merged.
     Run(Box<Run>),
+    /// The highest sustained rate.
     Capacity(Box<Capacity>),
+    /// Capacity against the number of replicas.
     Scale(Box<Scale>),
+    /// Two saved results against each other.
     Compare(Compared),
+    /// Two live targets against each other.
     Ab(Box<Ab>),
 }
 
@@ -64,13 +81,18 @@ pub enum Body {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
+    /// Exit code 0.
     Passed,
+    /// Exit code 3: the generator fell short, or the data cannot decide.
     Inconclusive,
+    /// Exit code 1: a threshold, a finding or a regression.
     Failed,
+    /// Exit code 130: the result is partial.
     Interrupted,
 }
 
 impl Status {
+    /// What the command line exits with.
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Passed => 0,
@@ -90,11 +112,14 @@ impl std::fmt::Display for Status {
 /// A doubt about a measurement, or a likely cause, with its remedy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Warning {
+    /// Its name for scripts, such as `nagle_stall`.
     pub code: String,
+    /// For people.
     pub message: String,
 }
 
 impl Warning {
+    #[doc(hidden)]
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into() }
     }
@@ -103,9 +128,13 @@ impl Warning {
 /// The machine that generated the load.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Machine {
+    /// Such as `linux`.
     pub os: String,
+    /// Such as `x86_64`.
     pub arch: String,
+    /// The processor's brand.
     pub cpu: String,
+    /// Logical processors.
     pub cores: usize,
 }
 

@@ -9,11 +9,14 @@ use serde_json::Value;
 use super::{Body, Release, TargetInfo};
 use crate::protocol::rules::Level;
 
+/// What `check`, `fuzz` and `replay` save.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Validation {
+    /// What was tested.
     pub target: TargetInfo,
     /// How many cases were sent, apart from second tries.
     pub cases: u64,
+    /// The length of the whole command, in seconds.
     pub elapsed_s: f64,
     /// The seed of `fuzz`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -40,6 +43,7 @@ pub struct Validation {
 }
 
 impl Body {
+    /// The body of `check`, `fuzz` or `replay`.
     pub fn validation(&self) -> Option<&Validation> {
         match self {
             Self::Check(found) | Self::Fuzz(found) | Self::Replay(found) => Some(found),
@@ -53,12 +57,17 @@ impl Body {
 pub struct Finding {
     /// Names the cause, and is the same from run to run.
     pub id: String,
+    /// The id of the rule that is broken.
     pub rule: String,
+    /// How firmly the specification forbids it.
     pub level: Level,
+    /// What is wrong, for people.
     pub message: String,
     /// The address of the section of the specification.
     pub specification: String,
+    /// The answers that are allowed.
     pub expected: String,
+    /// The answer that came.
     pub observed: String,
     /// Shell commands that send the smallest request, or sequence, that shows it.
     pub reproducer: String,
@@ -68,20 +77,26 @@ pub struct Finding {
     pub case: Value,
 }
 
+/// How often one rule was put to the test.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
+    /// The rule's id.
     pub rule: String,
+    /// The firmest that a finding under it usually is.
     pub level: Level,
+    /// Zero if nothing could test it.
     pub cases: u64,
 }
 
 /// Whether any replica can take any request.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Audit {
+    /// Inconclusive unless a failure or a crossing was seen.
     pub status: super::Status,
     /// How many replicas were told apart.
     pub replicas: usize,
     /// How often what one replica issued or said was put to another.
     pub crossings: u64,
+    /// The diagnosis, with its remedy.
     pub message: String,
 }

@@ -7,9 +7,12 @@ use super::{CallStats, Event, Measurement, Status};
 use crate::protocol::ErrorClass;
 use crate::stats::{Latency, Metric, Reading, Threshold, Unit};
 
+/// One threshold, held against a measurement.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Judgement {
+    /// As the user wrote it.
     pub threshold: Threshold,
+    /// Inconclusive without data, or when only the generator is to blame.
     pub status: Status,
     /// Microseconds, a share from 0 to 1, calls per second or bytes. Null without data.
     pub observed: Option<Reading>,
@@ -19,6 +22,7 @@ pub struct Judgement {
 }
 
 impl Judgement {
+    /// Passed, if there are none.
     pub fn worst(judgements: &[Self]) -> Status {
         judgements.iter().map(|judgement| judgement.status).max().unwrap_or(Status::Passed)
     }

@@ -15,24 +15,33 @@ const MAX_BYTES: u64 = 1 << 30;
 /// No real count comes near this, and sums of such counts cannot overflow.
 const MAX_COUNT: u64 = 1 << 48;
 
+/// Why a file gave no result. Each message speaks of the file as "it".
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
+    /// The file could not be opened or read.
     #[error("it cannot be read: {0}")]
     Unreadable(io::Error),
+    /// It holds 1 GiB or more.
     #[error("it is larger than 1 GiB, which no result is")]
     TooLarge,
+    /// It holds only white space.
     #[error("it is empty")]
     Empty,
+    /// It holds no result.
     #[error("it is not an mcpvolley result; a command's --out or --json gives one")]
     Foreign,
+    /// A result breaks off.
     #[error("it is truncated: the result breaks off before its end")]
     Truncated,
+    /// It has this format, from a later version.
     #[error(
         "it has format {0}, which is newer than the {FORMAT} that this version reads; upgrade mcpvolley"
     )]
     Newer(u64),
+    /// A result is malformed, or contradicts itself.
     #[error("it is damaged: {0}")]
     Damaged(String),
+    /// It holds this many results, where one is needed.
     #[error("it holds {0} results, not one; if they are shards, `mcpvolley merge` joins them")]
     Several(usize),
 }

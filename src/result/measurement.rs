@@ -8,12 +8,16 @@ use serde::{Deserialize, Serialize};
 use super::{CallStats, Interval, Outage, Resources, Tally, Totals};
 use crate::{protocol::ErrorClass, stats::Histogram};
 
+/// What was measured in one window of load.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Measurement {
     /// When the window opened, after any warm-up, in RFC 3339.
     pub started: String,
+    /// The length of the window, in seconds.
     pub window_s: f64,
+    /// How the calls ended.
     pub totals: Totals,
+    /// The failed calls, by class.
     pub errors: BTreeMap<ErrorClass, u64>,
     /// Ok completions inside the window, per second.
     pub throughput: f64,
@@ -21,9 +25,12 @@ pub struct Measurement {
     pub latency_us: Histogram,
     /// Of ok calls, the time on the wire, summed over rounds.
     pub service_us: Histogram,
+    /// What the load cost to make.
     pub generator: GeneratorUse,
+    /// The same by step and by replica, and the generator's lag.
     #[serde(flatten)]
     pub tally: Tally,
+    /// The run over time, in at most 1,000 intervals.
     pub series: Vec<Interval>,
     /// Of the target's processes, when they are known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -36,7 +43,9 @@ pub struct Measurement {
 /// What the load cost the generator.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GeneratorUse {
+    /// How many workers there were.
     pub threads: usize,
+    /// Their processor time together, in seconds.
     pub cpu_s: f64,
     /// The share of one core that the busiest worker used.
     pub busiest: f64,
@@ -44,6 +53,7 @@ pub struct GeneratorUse {
 
 impl Measurement {
     /// Derives the overall figures from those of each call.
+    #[doc(hidden)]
     pub fn new(
         started: String,
         window_s: f64,

@@ -9,18 +9,45 @@ use crate::{
 /// How much longer than one shard's window the joint one may be without a warning.
 const MAX_STRETCH: f64 = 1.05;
 
+/// Why results are not the shards of one test.
 #[derive(Debug, thiserror::Error)]
 pub enum MergeError {
+    /// None was given.
     #[error("there is nothing to merge")]
     Empty,
+    /// This source holds another kind of result.
     #[error("{0} is not the result of a `run`")]
     NotARun(String),
+    /// Two sources hold the same shard.
     #[error("shard {index} is there twice: in {first} and in {second}")]
-    Repeated { index: u64, first: String, second: String },
+    Repeated {
+        /// The shard, from 0.
+        index: u64,
+        /// The name of one source.
+        first: String,
+        /// The name of the other.
+        second: String,
+    },
+    /// No source holds this shard.
     #[error("shard {index} of {count} is missing (they count from 0; {found} found)")]
-    Missing { index: u64, count: u64, found: usize },
+    Missing {
+        /// The shard, from 0.
+        index: u64,
+        /// How many shards the test has.
+        count: u64,
+        /// How many were given.
+        found: usize,
+    },
+    /// Two shards are of different tests.
     #[error("{first} and {second} are not shards of one test: {difference}")]
-    Mismatched { first: String, second: String, difference: String },
+    Mismatched {
+        /// The name of one source.
+        first: String,
+        /// The name of the other.
+        second: String,
+        /// What differs, in words.
+        difference: String,
+    },
 }
 
 struct Part<'a> {

@@ -1,4 +1,20 @@
 //! The saved document: what every measuring command writes and every report is built from.
+//!
+//! ```
+//! use mcpvolley::result::{Body, Document, Status, compare::*, judge};
+//!
+//! # let path = std::path::Path::new("tests/results/format-1/run.json");
+//! let saved = Document::load(path)?;
+//! let Body::Run(run) = &saved.body else { panic!("not a load test") };
+//! assert!(run.measurement.latency_us.quantile(0.99).is_some());
+//!
+//! // Other thresholds, with no new run.
+//! assert_eq!(judge(&run.measurement, &["p50<1us".parse()?])[0].status, Status::Failed);
+//!
+//! let (comparison, _warnings) = Comparison::of_results(&saved, &saved, Tolerance::default())?;
+//! assert_ne!(comparison.verdict, Verdict::Regressed);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod ab;
 mod capacity;
@@ -32,11 +48,21 @@ pub use measurement::{GeneratorUse, Measurement};
 pub use merge::{MergeError, merge};
 pub use outage::Outage;
 pub use probe::{Probe, TargetInfo, TransportKind};
-pub use redact::redacted;
 pub use release::{FeatureOutcome, FeatureResult, Release, Support};
 pub use resources::{Resources, Sample};
 pub use run::{Run, Setup};
-pub use save::{check_writable, is_stream, write_atomically, write_new};
 pub use scale::{Point, Scale};
-pub use series::{Interval, Series};
+pub use series::Interval;
 pub use tally::{CallStats, Event, ReplicaStats, Tally, Totals};
+
+#[doc(hidden)]
+pub use self::{
+    redact::redacted,
+    save::{check_writable, is_stream, write_atomically, write_new},
+    series::Series,
+};
+#[doc(inline)]
+pub use crate::{
+    protocol::Tool,
+    stats::{Estimate, Packed, Reading, Summary, Unit, Usl},
+};

@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::scenario::FaultAction;
 
+/// One fault of a scenario, and what it cost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outage {
+    /// What was done to the replica.
     pub action: FaultAction,
     /// Counted from 0.
     pub replica: usize,

@@ -6,11 +6,14 @@ use serde_json::Value;
 
 use crate::protocol::{Era, Revision, Tool};
 
+/// A target, and how it was spoken to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TargetInfo {
     /// The era spoken. Only `probe` and `check` may say `dual`.
     pub era: Era,
+    /// The revision spoken.
     pub protocol: Revision,
+    /// What carried the messages.
     pub transport: TransportKind,
     /// Each replica's URL, or the command line.
     pub addresses: Vec<String>,
@@ -18,9 +21,11 @@ pub struct TargetInfo {
     pub server: Option<String>,
 }
 
+/// The ways to reach a server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TransportKind {
+    /// A child process.
     Stdio,
     /// Streamable HTTP over HTTP/1.1.
     Http,
@@ -36,12 +41,17 @@ impl std::fmt::Display for TransportKind {
     }
 }
 
+/// What `probe` saves.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Probe {
+    /// What was probed.
     pub target: TargetInfo,
     /// The revisions that the server lists or accepted, newest first.
     pub versions: Vec<String>,
+    /// As the server declares them.
     pub capabilities: Value,
+    /// The identifiers of the extensions among them.
     pub extensions: Vec<String>,
+    /// From every page of the listing, less any that cannot be called.
     pub tools: Vec<Tool>,
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::TransportKind;
 use crate::protocol::{Revision, Tool};
 
+/// What one build speaks and offers, for comparing with another.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Release {
     /// The newest revision that the server accepts.
@@ -17,10 +18,13 @@ pub struct Release {
     pub server_build: Option<String>,
     /// The hosts that the user tested this build with.
     pub host_builds: Vec<String>,
+    /// What it was checked over.
     pub transport: TransportKind,
     /// How a client of each era opens.
     pub lifecycle: Vec<String>,
+    /// As the server declares them.
     pub capabilities: Value,
+    /// From every page of the listing.
     pub tools: Vec<Tool>,
     /// Newest first.
     pub revisions: Vec<Support>,
@@ -29,31 +33,42 @@ pub struct Release {
 /// How far the server supports one revision.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Support {
+    /// The one that this is about.
     pub revision: Revision,
     /// Whether `server/discover` lists it. A legacy server lists nothing.
     pub advertised: bool,
+    /// Whether the server agrees to speak it.
     pub accepted: bool,
     /// Whether no feature failed. Absent when none was tried.
     pub works: Option<bool>,
+    /// Empty unless it is accepted and was tried.
     pub features: Vec<FeatureResult>,
     /// The requests that were sent, in order, each with its answer.
     pub sequence: Vec<String>,
 }
 
+/// How one feature fared in one revision.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FeatureResult {
+    /// Such as `discovery` or `calls`.
     pub name: String,
+    /// Whether it works.
     pub outcome: FeatureOutcome,
+    /// What was seen, or why nothing was.
     pub detail: String,
 }
 
+/// How a feature fared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FeatureOutcome {
+    /// It was tried to its end, with a `note` at most.
     Works,
     /// With a `should` finding.
     Flawed,
+    /// With a `must` finding.
     Fails,
+    /// The server or the flags gave it nothing to work on.
     Untested,
 }
 

@@ -11,11 +11,16 @@ const MIN_TREND: (usize, u64) = (4, 100);
 /// Growth is clear from this many bytes, calls and samples. Less is within an allocator's habits.
 const MIN_CLEAR: (f64, u64, usize) = (2e6, 500, 12);
 
+/// What the target's processes used, with their descendants.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Resources {
+    /// Processor time, in seconds.
     pub cpu_s: f64,
+    /// The same for each call that ended, in microseconds.
     pub cpu_per_call_us: Option<f64>,
+    /// The most resident bytes in any sample.
     pub peak_memory: u64,
+    /// The most in any sample. Null where they cannot be counted.
     pub peak_open_files: Option<u64>,
     /// Bytes per 1,000 calls, over the last two thirds of the samples. Null if they are too few.
     pub memory_growth: Option<f64>,
@@ -23,6 +28,7 @@ pub struct Resources {
     pub samples: Vec<Sample>,
 }
 
+/// The target's processes at one moment.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sample {
     /// Seconds since the window opened.
@@ -33,11 +39,13 @@ pub struct Sample {
     pub cpu_s: f64,
     /// Resident bytes.
     pub memory: u64,
+    /// Null where they cannot be counted.
     pub open_files: Option<u64>,
 }
 
 impl Resources {
     /// `None` without two samples to compare.
+    #[doc(hidden)]
     pub fn new(mut samples: Vec<Sample>) -> Option<Self> {
         let [_, .., last] = samples[..] else { return None };
         let peak_memory = samples.iter().map(|sample| sample.memory).max()?;
@@ -54,6 +62,7 @@ impl Resources {
     }
 
     /// Drops every other sample, if there are too many. The first and the last stay.
+    #[doc(hidden)]
     pub fn thin(samples: &mut Vec<Sample>) -> bool {
         let [ref rest @ .., last] = samples[..] else { return false };
         let are_too_many = samples.len() > MAX_SAMPLES;

@@ -7,13 +7,17 @@ use serde_json::{Map, Value};
 use super::{Judgement, Measurement, Status, TargetInfo, compare::Comparison, judge};
 use crate::{scenario::Shard, stats::Threshold};
 
+/// What `run` and `merge` save.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
+    /// What was measured.
     pub target: TargetInfo,
+    /// The load and the workload.
     pub setup: Setup,
     /// Present when this is one part of a test, to be joined to the others by `merge`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// Each judged on all repetitions together.
     pub thresholds: Vec<Judgement>,
     /// The comparison that `--baseline` asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -31,6 +35,7 @@ pub struct Run {
 pub struct Setup {
     /// The scenario's name, or the tool's.
     pub name: String,
+    /// Whether calls began at a rate, whatever the server did.
     pub open_loop: bool,
     /// The load in words, such as `500/s for 10s`.
     pub load: String,
@@ -40,6 +45,7 @@ pub struct Setup {
 
 impl Run {
     /// Pools the repetitions, of which there is at least one, and judges the thresholds on the pool.
+    #[doc(hidden)]
     pub fn new(
         target: TargetInfo,
         setup: Setup,

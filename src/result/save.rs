@@ -43,6 +43,7 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
     draft(directory_of(&resolve(path)), &[]).map(drop)
 }
 
+#[doc(hidden)]
 pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     if is_stream(path) {
         return fs::OpenOptions::new().append(true).open(path)?.write_all(content);

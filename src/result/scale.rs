@@ -9,6 +9,7 @@ use crate::stats::Usl;
 /// Past the knee, an added replica brings less than this share of what one of the first did.
 const KNEE_YIELD: f64 = 0.5;
 
+/// What `scale` saves.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Scale {
     /// At the last number of replicas.
@@ -23,8 +24,10 @@ pub struct Scale {
     pub usl: Option<Usl>,
 }
 
+/// The capacity of one number of replicas.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Point {
+    /// How many there were.
     pub replicas: usize,
     /// Capacity, over that of the first point. Null unless both are the target's own limit.
     pub speedup: Option<f64>,
@@ -34,10 +37,12 @@ pub struct Point {
     pub imbalance: Option<f64>,
     /// At the capacity. Empty if replicas cannot be told apart.
     pub by_replica: Vec<ReplicaStats>,
+    /// The capacity, and the steps that led to it.
     #[serde(flatten)]
     pub search: Search,
 }
 
+#[doc(hidden)]
 impl Point {
     /// `first` is the point with the fewest replicas, unless this is that one.
     pub fn new(
@@ -67,6 +72,7 @@ impl Point {
 }
 
 impl Scale {
+    #[doc(hidden)]
     pub fn new(target: TargetInfo, name: String, points: Vec<Point>) -> Self {
         // A point that something else limited says nothing about the shape of the target's curve.
         let curve: Vec<_> = (points.iter())
@@ -87,6 +93,7 @@ impl Scale {
         }
     }
 
+    /// The worst of its points.
     pub fn status(&self) -> Status {
         self.points.iter().map(|point| self.status_of(point)).max().unwrap_or(Status::Inconclusive)
     }

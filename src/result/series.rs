@@ -16,17 +16,22 @@ const MAX_BYTES: usize = 8_000_000;
 pub struct Interval {
     /// Seconds since the window opened. Intervals past its end hold the calls that were awaited.
     pub start_s: f64,
+    /// In seconds.
     pub length_s: f64,
+    /// The calls that began or ended in it.
     pub totals: Totals,
+    /// Of the ok calls that ended in it.
     pub latency_us: Packed,
 }
 
 impl Interval {
+    /// Seconds since the window opened.
     pub fn end_s(&self) -> f64 {
         self.start_s + self.length_s
     }
 
     /// Takes in an interval that is simultaneous with this one, or follows it.
+    #[doc(hidden)]
     pub fn absorb(&mut self, other: &Self) -> Result<(), UnreadableHistogram> {
         let mut latency = self.latency_us.unpack()?;
         latency.add(&other.latency_us.unpack()?);
@@ -39,6 +44,7 @@ impl Interval {
 
 /// Keeps at most 1,000 intervals and about 8 MB, by merging neighbours whenever it is full.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Series {
     intervals: Vec<Interval>,
     /// Each kept interval stands for two to this power of those pushed.
@@ -46,6 +52,7 @@ pub struct Series {
     pushed: u64,
 }
 
+#[doc(hidden)]
 impl Series {
     pub fn push(&mut self, interval: Interval) -> Result<(), UnreadableHistogram> {
         if self.pushed.is_multiple_of(2 << self.halvings) && self.is_full() {

@@ -10,6 +10,7 @@ use crate::{
     stats::{Histogram, Latency},
 };
 
+/// The counts and histograms from which a measurement's overall figures derive.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Tally {
     /// Ok completions inside the window: the numerator of throughput.
@@ -21,34 +22,46 @@ pub struct Tally {
     pub handshake_us: Histogram,
     /// The first error of each class.
     pub samples: BTreeMap<ErrorClass, String>,
+    /// How often each happened, if at all.
     pub events: BTreeMap<Event, u64>,
     /// One entry for each step of the scenario.
     pub calls: Vec<CallStats>,
+    /// One entry for each replica that could be told apart.
     pub replicas: Vec<ReplicaStats>,
 }
 
 /// `scheduled = ok + failed + dropped + cancelled`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Totals {
+    /// Every call that was due.
     pub scheduled: u64,
+    /// With a reply that was parsed, and passed every check.
     pub ok: u64,
+    /// Counted by class in `errors`.
     pub failed: u64,
     /// Never sent, because of a deadline that had passed or a limit of the generator's.
     pub dropped: u64,
+    /// By the scenario or by an interruption. These are no errors.
     pub cancelled: u64,
     /// Wire requests of the calls: one for each round, page or task poll.
     pub requests: u64,
 }
 
+/// The calls of one step of a scenario.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CallStats {
+    /// The step's.
     pub name: String,
+    /// How its calls ended.
     pub totals: Totals,
+    /// The failed ones, by class.
     pub errors: BTreeMap<ErrorClass, u64>,
+    /// Of ok calls, from the planned time to the last byte of the reply.
     pub latency_us: Histogram,
     /// Latency without the generator's own lag. Only an open loop records it.
     #[serde(default, skip_serializing_if = "Histogram::is_empty")]
     pub latency_less_lag_us: Histogram,
+    /// Of ok calls, the time on the wire, summed over rounds.
     pub service_us: Histogram,
     /// Of ok calls, each round's time on the wire. The sixteenth also takes all later rounds.
     pub rounds_us: Vec<Histogram>,
@@ -65,8 +78,11 @@ pub struct CallStats {
 pub struct ReplicaStats {
     /// The URL, the number of the process, or the value of the replica header.
     pub name: String,
+    /// The wire requests that it was sent.
     pub requests: u64,
+    /// Calls that ended well on it.
     pub ok: u64,
+    /// Calls that failed on it.
     pub failed: u64,
 }
 
@@ -76,10 +92,13 @@ pub struct ReplicaStats {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
+    /// To any replica.
     ConnectionsOpened,
     /// Calls that found every connection busy.
     WaitedForConnection,
+    /// Calls whose deadline passed before they could be sent.
     DroppedAtDeadline,
+    /// Calls that found too many waiting before them.
     DroppedAtBacklogLimit,
     /// Calls that the generator had no file descriptor, port or memory for.
     DroppedForLocalResources,
@@ -93,6 +112,7 @@ pub enum Event {
     StateRejected,
     /// Of those, the ones that had crossed.
     CrossedStateRejected,
+    /// Stdio servers that were started again after they had ended.
     ProcessRestarts,
     /// Legacy questions on a shared channel, whose think time could not be taken out of one call's latency.
     UnattributedThinkTime,
@@ -100,8 +120,11 @@ pub enum Event {
     DelayedAckStalls,
     /// Streams that ended about 40 ms after their reply, and held their connection until then.
     DelayedAckEndings,
+    /// `subscriptions/listen` streams that were opened.
     SubscriptionsOpened,
+    /// Those that ended before the run did.
     SubscriptionsLost,
+    /// Notifications that came on them.
     SubscriptionNotifications,
 }
 
@@ -146,28 +169,33 @@ impl Tally {
         overall
     }
 
+    /// How often this happened.
     pub fn count(&self, event: Event) -> u64 {
         self.events.get(&event).copied().unwrap_or(0)
     }
 }
 
 impl CallStats {
+    /// The calls whose deadline passed after they were sent.
     pub fn timeouts(&self) -> u64 {
         self.errors.get(&ErrorClass::Timeout).copied().unwrap_or(0)
     }
 
     /// With timed-out and dropped calls as infinitely slow.
+    #[doc(hidden)]
     pub fn latency(&self) -> Latency<'_> {
         Latency { finished: &self.latency_us, unfinished: self.timeouts() + self.totals.dropped }
     }
 
     /// What is left of [`Self::latency`] without the generator's lag and the calls that it dropped.
+    #[doc(hidden)]
     pub fn target_latency(&self) -> Latency<'_> {
         let less_lag = &self.latency_less_lag_us;
         let finished = if less_lag.is_empty() { &self.latency_us } else { less_lag };
         Latency { finished, unfinished: self.timeouts() }
     }
 
+    /// Takes in more calls, and keeps its name.
     pub fn add(&mut self, other: &Self) {
         self.totals.add(&other.totals);
         add_counts(&mut self.errors, &other.errors);
@@ -194,6 +222,7 @@ impl Totals {
         Self { scheduled, dropped: 0, ..*self }.error_rate()
     }
 
+    /// Takes in more calls.
     pub fn add(&mut self, other: &Self) {
         self.scheduled += other.scheduled;
         self.ok += other.ok;

@@ -23,6 +23,7 @@ const MAX_RATE: f64 = 100_000_000.0;
 pub const MAX_OPEN: usize = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub struct Load {
     pub pace: Pace,
     /// Never empty.
@@ -41,6 +42,7 @@ pub struct Load {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[doc(hidden)]
 pub enum Pace {
     Even,
     Poisson,
@@ -49,6 +51,7 @@ pub enum Pace {
 
 /// A straight line between two levels: flows per second, or callers in a closed loop.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[doc(hidden)]
 pub struct Stage {
     #[serde(with = "humantime_serde")]
     pub duration: Duration,
@@ -56,6 +59,7 @@ pub struct Stage {
     pub to: f64,
 }
 
+#[doc(hidden)]
 impl Load {
     pub fn open(rate: f64, duration: Duration) -> Self {
         Self::flat(Pace::Even, rate, duration)
@@ -193,7 +197,9 @@ pub fn within<T: PartialOrd + fmt::Display>(key: &str, value: T, min: T, max: T)
 /// One of several generators that share a test: it sends the flows `index`, `index + count`, …
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Shard {
+    /// From 0.
     pub index: u64,
+    /// How many generators there are.
     pub count: u64,
 }
 

@@ -1,36 +1,67 @@
-//! From a scenario file and flags to a validated plan, and from the plan to each call's bytes.
+//! From a scenario file and flags to a checked [`Plan`].
 //!
-//! What the user wrote is checked into a [`Plan`], whose [`Workload`] is
-//! bound to a server's tools as a [`Script`].
+//! ```
+//! use mcpvolley::scenario::{Flags, Plan};
+//!
+//! let mut flags = Flags { tools: vec![("search".into(), None)], ..Flags::default() };
+//! flags.target.url = vec!["http://127.0.0.1:8080/mcp".into()];
+//! flags.load.rate = Some(500.0);
+//! flags.load.thresholds = vec!["p99{search}<50ms".parse()?];
+//! // With the path of a scenario in place of `None`, the flags override that file.
+//! let plan = Plan::new(None, flags.clone())?;
+//! assert!(plan.workload.step_names().eq(["search"]));
+//!
+//! // A mistake is found before anything is sent.
+//! flags.load.thresholds = vec!["p99{serach}<50ms".parse()?];
+//! assert!(Plan::new(None, flags).unwrap_err().to_string().contains(r#"did you mean "search"?"#));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+#[doc(hidden)]
 mod data;
 mod environment;
 mod error;
+#[doc(hidden)]
 pub(crate) mod json_schema;
 mod listing;
 mod load;
 mod mix;
 mod plan;
 mod pointer;
+#[doc(hidden)]
 mod script;
+#[doc(hidden)]
 mod secrets;
 mod source;
+#[doc(hidden)]
 mod starter;
 mod syntax;
 mod target;
+#[doc(hidden)]
 mod template;
 mod workload;
 
 pub use error::Error;
-pub use json_schema::{Generator, generate};
-pub use load::{Load, Pace, Shard, Stage};
-pub use plan::{Defaults, Flags, Plan};
-pub use script::{Answers, Listen, Script, Step};
-pub use secrets::Secrets;
+pub use load::Shard;
+pub use plan::{Flags, Plan};
 pub(crate) use secrets::looks_secret;
 pub(crate) use source::read_text;
-pub use starter::{Suggestion, starter};
-pub use syntax::{Fault, FaultAction, LoadSettings, Routing, TargetSettings, Time, schema};
-pub use target::{Address, Http2, OAuth, Program, SessionPolicy, Target, Tls, is_loopback};
-pub use template::Vars;
+pub use syntax::{
+    Arrivals, FaultAction, LoadSettings, Routing, Span, StageSettings, TargetSettings, Time, schema,
+};
+pub use target::Target;
 pub use workload::Workload;
+
+// A workload is bound to a server's tools as a `Script`, which gives each call's bytes.
+#[doc(hidden)]
+pub use self::{
+    json_schema::{Generator, generate},
+    load::{Load, Pace, Stage},
+    plan::Defaults,
+    script::{Answers, Listen, Script, Step},
+    secrets::Secrets,
+    starter::{Suggestion, starter},
+    syntax::Fault,
+    target::{Address, Http2, OAuth, Program, SessionPolicy, Tls, is_loopback},
+    template::Vars,
+};

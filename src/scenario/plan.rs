@@ -14,33 +14,45 @@ use super::{
 };
 use crate::stats::Threshold;
 
+/// A load test that has been checked, and is ready for [`run`](crate::run).
 #[derive(Clone, Debug)]
 pub struct Plan {
+    /// The title of its reports.
     pub name: String,
+    /// The server, and how to reach it.
     pub target: Target,
+    /// What to call.
     pub workload: Workload,
+    #[doc(hidden)]
     pub load: Load,
     /// With `error_rate<1%`, unless the user set another.
     pub thresholds: Vec<Threshold>,
+    /// How many times it is measured.
     pub repeat: u32,
     /// In order of time.
+    #[doc(hidden)]
     pub faults: Vec<Fault>,
 }
 
 /// What a command line says. All of it overrides the scenario.
 #[derive(Clone, Debug, Default)]
 pub struct Flags {
+    /// The TARGET flags.
     pub target: TargetSettings,
+    /// The LOAD flags.
     pub load: LoadSettings,
     /// Tools and their arguments, which replace the scenario's calls and flows.
     pub tools: Vec<(String, Option<Value>)>,
     /// Replaces any other address.
+    #[doc(hidden)]
     pub address: Option<Address>,
+    #[doc(hidden)]
     pub defaults: Defaults,
 }
 
 /// A command's own defaults, for what neither the flags nor the scenario say.
 #[derive(Clone, Copy, Debug, Default)]
+#[doc(hidden)]
 pub struct Defaults {
     pub duration: Option<Duration>,
     pub repeat: Option<u32>,
@@ -96,6 +108,7 @@ impl Plan {
     }
 
     /// What must be equal for two results to be comparable.
+    #[doc(hidden)]
     pub fn describe(&self) -> Map<String, Value> {
         let Self { load, target, .. } = self;
         let time = |duration| json!(humantime::format_duration(duration).to_string());

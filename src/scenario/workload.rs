@@ -17,6 +17,7 @@ use super::{
 };
 use crate::protocol::{Tool, meta};
 
+/// The calls, flows and answers of a scenario.
 #[derive(Clone, Debug)]
 pub struct Workload {
     mix: Mix,
@@ -35,16 +36,19 @@ impl Workload {
     }
 
     /// The `clientCapabilities` to declare.
+    #[doc(hidden)]
     pub fn capabilities(&self) -> Value {
         self.answers.capabilities()
     }
 
     /// The capabilities of a scenario that sets none.
+    #[doc(hidden)]
     pub fn default_capabilities() -> Value {
         capabilities(&Scenario::default())
     }
 
     /// Compiles the calls for a server with these tools. Modern HTTP needs `mirror_headers`.
+    #[doc(hidden)]
     pub fn bind(&self, tools: &[Tool], mirror_headers: bool, seed: u64) -> Result<Script> {
         let (tools, mut unchecked) = (Listing::new(tools), Vec::new());
         let steps = self.mix.steps.iter().map(|(step, keys)| {
@@ -61,6 +65,7 @@ impl Workload {
         Ok(Script { steps, answers, listen, unchecked, flows: flows.collect(), seed })
     }
 
+    /// The names under which a result counts the calls.
     pub fn step_names(&self) -> impl Iterator<Item = &str> {
         self.mix.steps.iter().map(|(step, _)| step.name.as_str())
     }

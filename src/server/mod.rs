@@ -41,10 +41,12 @@ pub use tools::StateKey;
 
 use crate::{protocol::Era, transport::runtime};
 
+/// How a reference server behaves.
 #[derive(Clone, Debug)]
 pub struct Config {
     /// Where [`spawn_http`] listens. By default, a free port on loopback.
     pub address: SocketAddr,
+    /// The revisions that it speaks. By default, all.
     pub era: Era,
     /// How long each `tools/call` request holds a worker.
     pub service_time: Duration,

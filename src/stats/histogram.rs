@@ -26,21 +26,25 @@ impl Histogram {
         );
     }
 
+    /// Adds one value, in microseconds.
     #[inline]
     pub fn record_us(&mut self, microseconds: u64) {
         self.buckets_mut().record(microseconds).expect("the histogram grows to fit");
     }
 
+    /// Takes in every value of another.
     pub fn add(&mut self, other: &Self) {
         if let Some(other) = other.buckets() {
             self.buckets_mut().add(other).expect("the histogram grows to fit");
         }
     }
 
+    /// How many values were recorded.
     pub fn count(&self) -> u64 {
         self.buckets().map_or(0, |buckets| buckets.len())
     }
 
+    /// Whether none was recorded.
     pub fn is_empty(&self) -> bool {
         self.count() == 0
     }
@@ -64,6 +68,7 @@ impl Histogram {
         })
     }
 
+    /// Its usual figures.
     pub fn summary(&self) -> Summary {
         Summary {
             count: self.count(),
@@ -77,6 +82,7 @@ impl Histogram {
         }
     }
 
+    /// As a result saves it.
     pub fn pack(&self) -> Packed {
         let histogram = self.buckets().map(|buckets| {
             let mut bytes = Vec::new();
@@ -92,19 +98,28 @@ impl Histogram {
 /// In microseconds; each figure is null when nothing was recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
+    /// How many values were recorded.
     pub count: u64,
+    /// The least.
     pub min: Option<u64>,
+    /// The arithmetic mean.
     pub mean: Option<f64>,
+    /// The median.
     pub p50: Option<u64>,
+    /// The 90th percentile.
     pub p90: Option<u64>,
+    /// The 99th percentile.
     pub p99: Option<u64>,
+    /// The 99.9th percentile.
     pub p999: Option<u64>,
+    /// The greatest.
     pub max: Option<u64>,
 }
 
 /// A histogram of microseconds, compressed, beside its usual figures.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Packed {
+    /// For readers that do not decode it.
     #[serde(flatten)]
     pub summary: Summary,
     /// HdrHistogram's compressed V2 encoding, in base64.
@@ -112,11 +127,13 @@ pub struct Packed {
     pub histogram: Option<String>,
 }
 
+/// A saved histogram that cannot be decoded, or disagrees with its count.
 #[derive(Debug, thiserror::Error)]
 #[error("a histogram is damaged")]
 pub struct UnreadableHistogram;
 
 impl Packed {
+    /// Decodes it, to read other percentiles or to add it to another.
     pub fn unpack(&self) -> Result<Histogram, UnreadableHistogram> {
         let mut unpacked = Histogram::default();
         if let Some(text) = &self.histogram {

@@ -8,6 +8,7 @@ const RATE_UNITS: &[(&str, f64)] = &[("", 1.0), ("/s", 1.0), ("rps", 1.0), ("/mi
 const SIZE_UNITS: &[(&str, f64)] =
     &[("b", 1.0), ("kb", 1e3), ("mb", 1e6), ("kib", 1024.0), ("mib", 1_048_576.0)];
 
+/// What a threshold limits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Metric {
     /// The latency at a quantile from 0 to 1, in microseconds. `max` is quantile 1.
@@ -23,6 +24,7 @@ pub enum Metric {
 }
 
 impl Metric {
+    /// Of its limits and readings.
     pub fn unit(self) -> Unit {
         match self {
             Self::Quantile(_) | Self::Mean => Unit::Microseconds,

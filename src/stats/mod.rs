@@ -1,12 +1,17 @@
 //! Histograms, thresholds and the statistics that compare runs.
 
 mod difference;
+#[warn(missing_docs)]
 mod histogram;
 mod latency;
+#[warn(missing_docs)]
 mod metric;
 mod regression;
+#[warn(missing_docs)]
 mod threshold;
+#[warn(missing_docs)]
 mod unit;
+#[warn(missing_docs)]
 mod usl;
 
 pub use difference::Difference;

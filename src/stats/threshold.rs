@@ -9,6 +9,7 @@ use super::Metric;
 
 const DEFAULT: &str = "error_rate<1%";
 
+/// A condition for passing, parsed from a text such as `p99<50ms` or `error_rate{book}<=0.1%`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Threshold {
@@ -19,6 +20,7 @@ pub struct Threshold {
     text: String,
 }
 
+/// A text that is not a threshold, and why.
 #[derive(Debug, thiserror::Error)]
 #[error("`{text}` is not a threshold: {reason}")]
 pub struct InvalidThreshold {
@@ -35,6 +37,7 @@ impl Threshold {
         thresholds
     }
 
+    /// What it limits.
     pub fn metric(&self) -> Metric {
         self.metric
     }

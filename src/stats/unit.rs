@@ -5,18 +5,23 @@ use std::borrow::Cow;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
+/// What a number measures, and so how it is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Unit {
+    /// Shown in µs, ms or s, as fits.
     Microseconds,
+    /// Such as `1.5 s`.
     Seconds,
     /// `12,345` or `0.25`.
     Number,
+    /// Such as `500/s`.
     PerSecond,
     /// From 0 to 1, shown as a percentage.
     Share,
     /// A multiple, such as `3.9x`.
     Factor,
+    /// Such as `76 MB`.
     Bytes,
 }
 

@@ -11,6 +11,7 @@ const MIN_POINTS: usize = 6;
 /// A search that ends on a 2% bracket cannot know a capacity better than this, however well points line up.
 const MIN_ERROR: f64 = 0.005;
 
+/// A fit of capacity(n) = λn / (1 + σ(n − 1) + κn(n − 1)).
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usl {
     /// λ: the capacity of one replica.
@@ -28,7 +29,9 @@ pub struct Usl {
 /// A value and its 95% confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Estimate {
+    /// The best fit.
     pub value: f64,
+    /// Its lower and upper ends.
     pub interval: [f64; 2],
 }
 
@@ -72,6 +75,7 @@ impl Usl {
         })
     }
 
+    /// What the curve gives for this many replicas.
     pub fn capacity(&self, replicas: f64) -> f64 {
         let [single, contention, coherency] =
             [self.single, self.contention, self.coherency].map(|estimate| estimate.value);

@@ -56,6 +56,7 @@ impl Accepted {
             .map(Self)
     }
 
+    /// Whether the finding, or its rule, is accepted at its level.
     pub fn covers(&self, finding: &Finding) -> bool {
         [&finding.id, &finding.rule].into_iter().any(|id| self.0.get(id) >= Some(&finding.level))
     }

@@ -10,6 +10,7 @@ macro_rules! duties {
         pub enum Duty { $(#[doc = $summary] $name,)* }
 
         impl Duty {
+            /// In the order of the table.
             pub const ALL: &[Self] = &[$(Self::$name,)*];
 
             fn row(self) -> (&'static str, Level, &'static str, &'static str) {
@@ -94,12 +95,15 @@ duties! {
 pub enum Clause {
     /// A faulty request must be refused in a certain way.
     Fault(Rule),
+    /// Something that is owed whatever the request.
     Duty(Duty),
 }
 
 impl Clause {
+    /// How many there are.
     pub const COUNT: usize = Rule::ALL.len() + Duty::ALL.len();
 
+    /// The rules about faulty requests, then the duties.
     pub fn all() -> impl Iterator<Item = Self> {
         let duties = Duty::ALL.iter().copied().map(Self::Duty);
         Rule::ALL.iter().copied().map(Self::Fault).chain(duties)
@@ -113,6 +117,7 @@ impl Clause {
         }
     }
 
+    /// Its name in findings.
     pub fn id(self) -> &'static str {
         self.row().0
     }
@@ -138,6 +143,7 @@ impl Clause {
         format!("https://modelcontextprotocol.io/specification/{section}")
     }
 
+    /// What is wrong when it is broken.
     pub fn summary(self) -> &'static str {
         self.row().3
     }

@@ -60,13 +60,16 @@ use crate::{
 /// How long an interrupted command goes on confirming what it has seen.
 const LAST_CHANCE: Duration = Duration::from_secs(3);
 
+/// What `check`, `fuzz` and `replay` share.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Tools that may be called, each with its arguments unless they are to be generated.
     pub tools: Vec<(String, Option<Value>)>,
     /// For `check`: its flows that expect an error are run.
     pub scenario: Option<Workload>,
+    /// Whether a plain HTTP refusal may be an intermediary's, which owes no JSON-RPC error.
     pub behind_proxy: bool,
+    /// Findings that do not fail the command.
     pub accepted: Accepted,
     /// The least level that fails the command, if not `must`.
     pub fail_on: Option<Level>,
@@ -78,9 +81,11 @@ pub struct Options {
     pub checkpoint: Option<Checkpoint>,
 }
 
+/// A callback for [`Options::progress`].
 #[derive(Clone)]
 pub struct Progress(pub Arc<dyn Fn(u64, usize) + Send + Sync>);
 
+/// A callback for [`Options::checkpoint`].
 #[derive(Clone)]
 pub struct Checkpoint(pub Arc<dyn Fn(Document) + Send + Sync>);
 
@@ -96,12 +101,16 @@ impl fmt::Debug for Checkpoint {
     }
 }
 
+/// Why a server could not be tested.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// It could not be reached, or negotiated with.
     #[error(transparent)]
     Target(#[from] client::Error),
+    /// A named tool is not listed, or has no usable arguments.
     #[error(transparent)]
     Tool(#[from] scenario::Error),
+    /// Anything else, such as a revision that it does not speak.
     #[error("{0}")]
     Unusable(String),
 }

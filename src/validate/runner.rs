@@ -45,7 +45,9 @@ pub struct Runner<'g> {
 /// When a campaign ends, if its source does not.
 #[derive(Clone, Copy, Debug)]
 pub enum Budget {
+    /// After this many cases.
     Cases(u64),
+    /// After this long, and then its findings are confirmed.
     Time(Duration),
 }
 

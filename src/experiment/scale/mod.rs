@@ -19,7 +19,7 @@ use crate::{
 /// From this many times an even share of the requests, one replica is what limits them all.
 const UNEVEN: f64 = 1.25;
 
-/// Searches as [`super::capacity`] does, at each of `counts`.
+/// Searches as `capacity` does, at each of `counts`.
 pub fn scale(
     plan: &Plan,
     supply: &Supply,

@@ -11,6 +11,7 @@ use crate::{
 
 /// A request's header fields, borrowed from wherever they are kept.
 pub trait Headers {
+    /// Each name and value, with a repeated header as often as it occurs.
     fn fields(&self) -> impl Iterator<Item = (&str, &[u8])>;
 }
 

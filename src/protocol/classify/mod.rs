@@ -15,6 +15,7 @@ mod envelope;
 mod era;
 mod headers;
 mod metadata;
+#[doc(hidden)]
 mod methods;
 mod mirrored;
 mod policy;
@@ -29,6 +30,7 @@ pub use body::{MAX_BATCH, MAX_BODY};
 use headers::Known;
 pub use headers::{Headers, NO_HEADERS};
 pub use json::{MAX_DEPTH, Raw};
+#[doc(hidden)]
 pub use methods::{METHODS, Member, Method};
 pub use policy::{Allowed, Capability, Context, Policy, ToolPolicy, Transport, Verb};
 use refusal::Findings;
@@ -39,27 +41,34 @@ use super::{
     rules::{Faults, Rule},
 };
 
+/// What [`classify`] made of a message.
 #[derive(Debug)]
 pub struct Classification<'a> {
     /// Every fault, including those that are tolerated. The messages of a batch have their own.
     pub faults: Faults,
     /// The revision under which the message was read; for `initialize`, the one to answer with.
     pub revision: Revision,
+    /// The message to act on, or the answer to its first fault that is not tolerated.
     pub outcome: Result<Message<'a>, Refusal>,
 }
 
 /// A message that a server should act on.
 #[derive(Debug)]
 pub enum Message<'a> {
+    /// Needs a response with its id.
     Request(Request<'a>),
     /// Needs no answer but 202, whatever its method.
     Notification {
+        /// Unescaped.
         method: Cow<'a, str>,
+        /// As written.
         params: Option<Raw<'a>>,
     },
     /// A legacy client's `result`, or `error`, for a request of the server's.
     Response {
+        /// That of the server's request.
         id: Option<Raw<'a>>,
+        /// The `result`, or the `error`.
         outcome: Result<Raw<'a>, Raw<'a>>,
     },
     /// A 2025-03-26 batch, whose messages succeed or fail one by one.
@@ -70,20 +79,28 @@ pub enum Message<'a> {
     EndSession,
 }
 
+/// An accepted request, borrowed from the body.
 #[derive(Debug)]
 pub struct Request<'a> {
+    /// A string or an integer, as written, for the response to repeat.
     pub id: Raw<'a>,
+    /// One that the policy has, under this revision.
     pub method: Cow<'a, str>,
+    /// An object, with its `_meta`.
     pub params: Option<Raw<'a>>,
     /// The `name`, `uri` or `taskId` of a method that has one.
     pub name: Option<Cow<'a, str>>,
     /// For `tools/call`, the index into `Policy::tools`.
     pub tool: Option<usize>,
+    /// Of a tool or a prompt. They are not checked against any schema.
     pub arguments: Option<Raw<'a>>,
+    /// Of a modern retry. Whether the server issued it is not checked.
     pub request_state: Option<Cow<'a, str>>,
+    /// Of a modern retry.
     pub input_responses: Option<Raw<'a>>,
     /// From the `_meta` of a modern request, or from the `params` of `initialize`.
     pub capabilities: Option<Raw<'a>>,
+    /// From `_meta`.
     pub progress_token: Option<Raw<'a>>,
 }
 

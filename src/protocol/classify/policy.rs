@@ -15,6 +15,7 @@ pub struct Policy {
     /// The request methods that it implements, in any era. Each published method is served only
     /// under the revisions that define it.
     pub methods: Vec<String>,
+    /// Every tool: a call of any other is refused.
     pub tools: Vec<ToolPolicy>,
     /// Entries are whole origins, such as `https://app.example`.
     pub origins: Allowed,
@@ -62,9 +63,12 @@ impl Policy {
     }
 }
 
+/// What a call of one tool must carry.
 #[derive(Clone, Debug, Default)]
 pub struct ToolPolicy {
+    /// As `tools/list` gives it.
     pub name: String,
+    /// The arguments that have an `x-mcp-header` annotation.
     pub mirrors: Vec<Mirror>,
     /// What a modern request must declare to call it.
     pub requires: Vec<Capability>,
@@ -73,10 +77,15 @@ pub struct ToolPolicy {
 /// A client capability that a request can depend on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Capability {
+    /// `elicitation.form`, or `elicitation` with no mode.
     FormElicitation,
+    /// `elicitation.url`.
     UrlElicitation,
+    /// `sampling`.
     Sampling,
+    /// `roots`.
     Roots,
+    /// The member of `extensions` with this identifier.
     Extension(String),
 }
 
@@ -92,6 +101,7 @@ impl Capability {
         }
     }
 
+    /// Whether a client's capabilities object has it.
     pub fn is_declared(&self, capabilities: Raw<'_>) -> bool {
         let (outer, inner) = self.path();
         let Some(outer) = capabilities.get(outer).filter(|outer| outer.is_object()) else {
@@ -118,7 +128,9 @@ impl Capability {
 /// The origins, or the hosts, that a server answers to.
 #[derive(Clone, Debug)]
 pub enum Allowed {
+    /// Nothing is refused.
     Any,
+    /// `localhost`, loopback addresses, and these in any letter case.
     LoopbackAnd(Vec<String>),
 }
 
@@ -162,23 +174,31 @@ fn is_loopback(host: &[u8]) -> bool {
 /// How a message arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Context {
+    /// Only over HTTP are headers read.
     pub transport: Transport,
     /// What `initialize` settled for this stdio process, or for the session that the request names.
     pub negotiated: Option<Revision>,
 }
 
+/// What carried a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transport {
+    /// One line of standard input.
     Stdio,
+    /// A Streamable HTTP request with this method.
     Http(Verb),
 }
 
 /// An HTTP method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
+    /// Carries a message.
     Post,
+    /// Opens a legacy stream.
     Get,
+    /// Ends a legacy session.
     Delete,
+    /// Always refused.
     Other,
 }
 

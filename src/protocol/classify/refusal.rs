@@ -14,8 +14,11 @@ const MAX_QUOTE: usize = 100;
 /// The answer to a message that is not served.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
+    /// The fault that is answered.
     pub rule: Rule,
+    /// The HTTP status.
     pub status: u16,
+    /// The JSON-RPC error code.
     pub code: i64,
     /// A JSON-RPC error on one line. Empty on stdio when there is no request to answer.
     pub body: Vec<u8>,

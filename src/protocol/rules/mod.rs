@@ -18,6 +18,7 @@ pub enum Level {
     Note,
     /// A SHOULD, wording with no keyword, or JSON-RPC 2.0.
     Should,
+    /// Any other answer is clearly forbidden.
     Must,
 }
 
@@ -34,7 +35,9 @@ impl fmt::Display for Level {
 /// One row of the table.
 #[derive(Debug)]
 pub struct Row {
+    /// Its name in findings, such as `version-mismatch`.
     pub id: &'static str,
+    /// How firmly the refusal is owed.
     pub level: Level,
     /// A path under `https://modelcontextprotocol.io/specification/`.
     pub section: &'static str,
@@ -44,6 +47,7 @@ pub struct Row {
     pub statuses: &'static [u16],
     /// The JSON-RPC codes of a refusal. The classifier answers with the first that the era has.
     pub codes: &'static [i64],
+    /// Its exceptions, if any.
     pub traits: &'static [Trait],
 }
 
@@ -61,14 +65,17 @@ pub enum Trait {
 }
 
 impl Rule {
+    /// Its name in findings, such as `version-mismatch`.
     pub fn id(self) -> &'static str {
         self.row().id
     }
 
+    /// How firmly its refusal is owed.
     pub fn level(self) -> Level {
         self.row().level
     }
 
+    /// Whether its row has this trait.
     pub fn is(self, wanted: Trait) -> bool {
         self.row().traits.contains(&wanted)
     }
@@ -104,16 +111,20 @@ pub struct Faults(u64);
 const _: () = assert!(Rule::ALL.len() <= u64::BITS as usize);
 
 impl Faults {
+    /// Those of a valid request.
     pub const NONE: Self = Self(0);
 
+    /// Adds a rule, unless it is there already.
     pub fn insert(&mut self, rule: Rule) {
         self.0 |= 1 << rule as u32;
     }
 
+    /// Whether the request breaks this rule.
     pub fn contains(self, rule: Rule) -> bool {
         self.0 & (1 << rule as u32) != 0
     }
 
+    /// Whether the request breaks no rule.
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }

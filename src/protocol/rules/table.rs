@@ -46,8 +46,10 @@ macro_rules! rules {
         }
 
         impl Rule {
+            /// In order of precedence.
             pub const ALL: &[Self] = &[$(Self::$name,)*];
 
+            /// All that the table says of it.
             pub fn row(self) -> &'static Row {
                 const ROWS: &[Row] = &[$(Row {
                     id: $id,

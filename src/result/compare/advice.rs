@@ -76,6 +76,7 @@ pub fn doubts(sides: [(&Document, &Run); 2]) -> Vec<Warning> {
     warnings
 }
 
+#[doc(hidden)]
 pub fn protocol_doubt(runs: [&Run; 2]) -> Option<Warning> {
     let [base, new] =
         runs.map(|run| format!("{} over {}", run.target.protocol, run.target.transport));

@@ -18,6 +18,7 @@ const SLOW_ALLOWANCE: f64 = 0.015;
 /// Logarithms need finite, positive values: a percentile that timed out stands as an hour.
 const LOG_RANGE: (f64, f64) = (1e-3, 3.6e9);
 
+/// One figure, in the base and in the new run.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     /// Null for all calls together.
@@ -26,21 +27,27 @@ pub struct Change {
     pub round: Option<usize>,
     /// A percentile, `throughput`, `error rate`, or `calls over T` for the share that is slower than T.
     pub metric: String,
+    /// Of `base` and `new`.
     pub unit: Unit,
     /// Pooled over the repetitions, with timed-out and dropped calls as infinitely slow.
     pub base: Option<Reading>,
+    /// Pooled in the same way as `base`.
     pub new: Option<Reading>,
+    /// Of `estimate`, `interval` and `tolerance`.
     pub scale: Scale,
     /// The change from base to new, taken over the repetitions.
     pub estimate: Option<f64>,
     /// Its confidence interval, corrected for the number of figures judged.
     pub interval: Option<[f64; 2]>,
+    /// How much worse it may get.
     pub tolerance: f64,
     /// Null for a figure that is shown but not judged.
     pub verdict: Option<Verdict>,
+    /// Why it is not judged, or is inconclusive.
     pub note: Option<String>,
 }
 
+/// How a change is expressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Scale {

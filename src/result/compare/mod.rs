@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+#[doc(hidden)]
 pub use advice::protocol_doubt;
 pub use change::{ALLOWANCE, Change, Scale};
 pub use releases::{Build, Difference, ReleaseComparison};
@@ -28,18 +29,28 @@ pub const FALSE_ALARM_RATE: f64 = 0.005;
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "it is a comparison of neither runs nor releases")]
 pub enum Compared {
+    /// Of two results of `run` or `merge`.
     Runs(Box<Comparison>),
+    /// Of two results of `check`.
     Releases(Box<ReleaseComparison>),
 }
 
+/// Two runs of one workload, figure by figure.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
+    /// Of all the judged figures together.
     pub verdict: Verdict,
+    /// How noise was told from change.
     pub method: Method,
+    /// How much worse each figure was allowed to get.
     pub tolerance: Tolerance,
+    /// The load and the workload.
     pub setup: Setup,
+    /// The run that is compared against.
     pub base: Side,
+    /// The run that is judged.
     pub new: Side,
+    /// Overall, for each call, and for each round.
     pub changes: Vec<Change>,
     /// What to run next, when the verdict is inconclusive.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,12 +63,17 @@ pub struct Comparison {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
+    /// No figure moved by more than is tolerated.
     Unchanged,
+    /// Something is clearly better, and nothing worse.
     Improved,
+    /// The data is too thin or too noisy to decide.
     Inconclusive,
+    /// Something is clearly worse, or a change breaks clients.
     Regressed,
 }
 
+/// How a comparison tells noise from change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
@@ -72,22 +88,31 @@ pub enum Method {
 /// One of the two runs, pooled over its repetitions.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Side {
+    /// What was measured.
     pub target: TargetInfo,
+    /// RFC 3339.
     pub started: String,
+    /// How many there were.
     pub repetitions: usize,
+    /// How its calls ended.
     pub totals: Totals,
+    /// Of ok calls.
     pub latency_us: Histogram,
 }
 
+/// Why two results cannot be compared.
 #[derive(Debug, thiserror::Error)]
 pub enum Incomparable {
+    /// One of them is of another kind.
     #[error("only two results of `run` or `merge`, or two of `check`, can be compared")]
     NotARun,
+    /// They measured different things, as the text says.
     #[error("the workloads differ, base against new: {0}")]
     Workload(String),
 }
 
 /// The run in a saved result, if one of this workload can be compared with it.
+#[doc(hidden)]
 pub fn base_for<'a>(
     saved: &'a Document,
     workload: &Map<String, Value>,
@@ -150,6 +175,7 @@ impl Comparison {
 }
 
 impl Verdict {
+    /// Only a regression fails.
     pub fn status(self) -> Status {
         match self {
             Self::Unchanged | Self::Improved => Status::Passed,

@@ -3,10 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Flatten this into a command for `--tolerance`, `--tail-tolerance` and `--error-tolerance`.
+/// How much worse each figure may get, as shares from 0 to 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::Args)]
 #[command(next_help_heading = "Comparison", about = None, long_about = None)]
-#[schemars(description = "How much worse each figure may get, as shares from 0 to 1.")]
 pub struct Tolerance {
     /// How much worse p50, p90 and throughput may get
     #[arg(long = "tolerance", value_name = "PERCENT", default_value = "5%", value_parser = percent)]
@@ -20,6 +19,7 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    /// The share for p99 and p99.9: as set, or else twice the typical one.
     pub fn tail(&self) -> f64 {
         self.tail.unwrap_or(2.0 * self.typical)
     }

@@ -60,6 +60,7 @@ pub struct LoadSettings {
     pub start_at: Option<Parsed<crate::scenario::load::Moment>>,
 }
 
+/// How the calls of an open loop are spaced.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Arrivals {
@@ -73,6 +74,7 @@ pub enum Arrivals {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StageSettings {
+    /// How long it lasts.
     pub duration: Time,
     /// Calls per second: a number to hold, or [from, to] to ramp.
     pub rate: Option<Span<f64>>,

@@ -98,6 +98,7 @@ pub struct Subscriptions {
 /// Something done to a spawned replica during the run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[doc(hidden)]
 pub struct Fault {
     /// The time since measuring began.
     #[serde(with = "humantime_serde")]
@@ -109,6 +110,7 @@ pub struct Fault {
     pub action: FaultAction,
 }
 
+/// What a scenario's fault does to a replica.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FaultAction {

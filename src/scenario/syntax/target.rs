@@ -108,6 +108,7 @@ pub struct TargetSettings {
     pub no_session_stream: bool,
 }
 
+/// How the rounds of a call are divided among replicas.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema,
 )]
@@ -135,6 +136,7 @@ impl FromStr for Protocol {
 }
 
 impl TargetSettings {
+    #[doc(hidden)]
     pub fn names_address(&self) -> bool {
         !self.url.is_empty() || !self.command.is_empty() || self.config.is_some()
     }

@@ -79,11 +79,14 @@ impl Serialize for Time {
     expecting = "expected one value or [from, to]; a time needs a unit, as in \"2s\""
 )]
 pub enum Span<T> {
+    /// One value.
     At(T),
+    /// From the first to the second.
     Between([T; 2]),
 }
 
 impl<T: Copy> Span<T> {
+    /// Both ends, which are equal for one value.
     pub fn ends(self) -> [T; 2] {
         match self {
             Self::At(value) => [value; 2],

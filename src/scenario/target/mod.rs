@@ -1,5 +1,6 @@
 //! The checked target: where the server is, and how to talk to it.
 
+#[doc(hidden)]
 mod address;
 mod headers;
 mod host_config;
@@ -19,27 +20,41 @@ use crate::protocol::Revision;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// A server and the way to reach it, checked.
 #[derive(Clone, Debug)]
 pub struct Target {
+    #[doc(hidden)]
     pub address: Address,
     /// `None` negotiates.
     pub protocol: Option<Revision>,
+    /// The deadline of a whole call.
     pub timeout: Duration,
     /// Valid as they stand, and with any `Authorization` that is not from OAuth.
+    #[doc(hidden)]
     pub headers: Vec<(String, String)>,
+    #[doc(hidden)]
     pub tls: Tls,
+    #[doc(hidden)]
     pub http2: Http2,
+    #[doc(hidden)]
     pub oauth: Option<OAuth>,
+    #[doc(hidden)]
     pub new_connection_per_call: bool,
+    #[doc(hidden)]
     pub routing: Routing,
     /// Whether legacy sessions and task polls stay on their replica.
+    #[doc(hidden)]
     pub affinity: bool,
+    #[doc(hidden)]
     pub replica_header: Option<String>,
+    #[doc(hidden)]
     pub session: SessionPolicy,
+    #[doc(hidden)]
     pub secrets: Secrets,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Tls {
     pub ca: Option<PathBuf>,
     /// A client certificate and its key.
@@ -47,6 +62,7 @@ pub struct Tls {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Http2 {
     #[default]
     Off,
@@ -55,6 +71,7 @@ pub enum Http2 {
 }
 
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct OAuth {
     pub client_id: String,
     pub client_secret: String,
@@ -67,6 +84,7 @@ pub struct OAuth {
 
 /// How legacy sessions are used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct SessionPolicy {
     /// A new session starts after this many calls.
     pub calls: Option<u64>,
@@ -87,6 +105,7 @@ impl Target {
     }
 
     /// `address`, when it is given, replaces that of the settings.
+    #[doc(hidden)]
     pub fn new(settings: TargetSettings, address: Option<Address>) -> Result<Self> {
         let secrets = Secrets::default();
         Self::check(settings, address, secrets.clone()).map_err(|error| error.redacted(&secrets))

@@ -62,6 +62,7 @@ pub fn spawn_http(config: Config) -> io::Result<Handle> {
 }
 
 impl Handle {
+    /// Where it listens, with the port that it was given.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -76,6 +77,7 @@ impl Handle {
         format!("http://{}{}", self.address, routes::SSE_PATH)
     }
 
+    /// What it has answered so far.
     pub fn counts(&self) -> Counts {
         *self.counters.get()
     }

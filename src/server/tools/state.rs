@@ -17,6 +17,7 @@ const TAG_SIZE: usize = 32;
 pub struct StateKey(Hmac<Sha256>);
 
 impl StateKey {
+    /// In bytes.
     pub const MIN_SIZE: usize = 32;
 
     /// `None` if the secret is shorter than [`Self::MIN_SIZE`].
@@ -24,6 +25,7 @@ impl StateKey {
         Hmac::new_from_slice(secret).ok().filter(|_| secret.len() >= Self::MIN_SIZE).map(Self)
     }
 
+    /// A key that no other server has.
     pub fn random() -> Self {
         Self::new(&random::<{ Self::MIN_SIZE }>()).expect("the size is the minimum")
     }
