@@ -14,6 +14,9 @@ use crate::{
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvolley compare base.json new.json
+  mcpvolley compare base.json new.json --tolerance 10% --markdown -")]
 pub struct Args {
     /// The result to compare against
     base: PathBuf,

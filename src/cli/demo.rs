@@ -71,6 +71,9 @@ const TOUR: [Stop; 7] = [
 ];
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvolley demo
+  mcpvolley demo --out tour")]
 pub struct Args {
     /// Save the results and the report in this directory [default: a new one under results/runs/]
     #[arg(long, value_name = "DIRECTORY")]

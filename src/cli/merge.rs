@@ -12,6 +12,9 @@ use crate::{
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvolley merge shard-*.json --out all.json
+  mcpvolley merge job.log --threshold 'p99<50ms' --html report.html")]
 pub struct Args {
     /// Results of `run --shard`, or logs that hold their --json output; `-` is stdin
     #[arg(required = true, value_name = "FILE")]

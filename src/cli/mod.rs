@@ -20,11 +20,15 @@ mod run;
 mod scale;
 mod schema;
 mod serve;
+mod tips;
 mod validation;
 
 use std::{io::Write, process::ExitCode};
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{
+    CommandFactory, Parser, Subcommand,
+    error::{ContextKind, ContextValue},
+};
 
 use crate::{client, experiment, load, report::printable, result::Status, validate};
 
@@ -34,6 +38,10 @@ const COULD_NOT_RUN: u8 = 2;
 /// Load tests and fuzzing for MCP servers, over stdio and HTTP.
 #[derive(Parser)]
 #[command(name = "mcpvolley", version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  mcpvolley demo
+  mcpvolley probe -- python server.py
+  mcpvolley run --url http://127.0.0.1:8080/mcp --tool echo --rate 500")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -70,17 +78,35 @@ enum Command {
     /// Run the reference server
     Serve(serve::Args),
     /// Print a JSON Schema
+    #[command(after_help = "Examples:
+  mcpvolley schema scenario > scenario.schema.json")]
     Schema { of: schema::Subject },
     /// Print a completion script for a shell
+    #[command(after_help = "Examples:
+  mcpvolley completions bash > ~/.mcpvolley.bash   # and source that in ~/.bashrc
+  mcpvolley completions zsh > _mcpvolley           # in a directory of $fpath")]
     Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
-    match execute(Cli::parse().command) {
+    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let words: Vec<_> = words.collect();
+    let cli = Cli::try_parse().unwrap_or_else(|mut error| {
+        // clap's own tip is to put an unknown flag after `--`, which would hand it to the server.
+        error.remove(ContextKind::Suggested);
+        if let Some(tip) = tips::tip(&words, &error.to_string()) {
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        error.exit()
+    });
+    match execute(cli.command) {
         Ok(status) => status.exit_code().into(),
         Err(error) if is_interruption(&error) => Status::Interrupted.exit_code().into(),
         Err(error) => {
-            let _ = writeln!(std::io::stderr(), "error: {}", printable(&format!("{error:#}")));
+            let message = format!("{error:#}");
+            let tip = tips::tip(&words, &message).map(|tip| format!("\n  tip: {tip}"));
+            let (message, tip) = (printable(&message), tip.unwrap_or_default());
+            let _ = writeln!(std::io::stderr(), "error: {message}{tip}");
             COULD_NOT_RUN.into()
         }
     }

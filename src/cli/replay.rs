@@ -10,7 +10,7 @@ use crate::{result::Status, system::signals::interruption, validate};
 #[derive(clap::Args)]
 #[command(after_help = "It may call the tools that were named when FILE was made.
 
-Example:
+Examples:
   mcpvolley replay findings.json --url http://127.0.0.1:8080/mcp")]
 pub struct Args {
     /// A result of check, fuzz or replay

@@ -6,6 +6,9 @@ use super::output::{ReportArgs, load, print_summary};
 use crate::result::Status;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvolley report run.json
+  mcpvolley report run.json --html report.html --junit junit.xml")]
 pub struct Args {
     /// A saved result of any kind; `-` is stdin
     file: PathBuf,

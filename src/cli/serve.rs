@@ -19,6 +19,10 @@ use crate::{
 const MAX_SERVICE_TIME: Duration = Duration::from_secs(3600);
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mcpvolley serve --http 8080
+  mcpvolley serve --stdio --era legacy
+  mcpvolley serve --http 8080 --service-time 10ms --workers 4")]
 #[command(group(clap::ArgGroup::new("transport").required(true)))]
 pub struct Args {
     /// Listen on this port, on loopback unless an address is given; 0 picks a free port

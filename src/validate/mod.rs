@@ -210,11 +210,12 @@ async fn replay_one(runner: &Runner<'_>, finding: &crate::result::Finding) -> Re
     }
     let (verdict, transcript) = runner.alone(&case).await?;
     runner.ledger.borrow_mut().count(&verdict);
-    // A wrong answer that has become another wrong answer is not fixed.
-    let violation = verdict
-        .violations
-        .into_iter()
-        .find(|one| one.cause == finding.id || one.clause.id() == finding.rule);
+    // A wrong answer that has become another wrong answer, or none at all, is not fixed.
+    let is_unanswered =
+        |signature: &str| ["silence", "closed", "exit"].iter().any(|end| signature.ends_with(end));
+    let violation = verdict.violations.into_iter().find(|one| {
+        one.cause == finding.id || one.clause.id() == finding.rule || is_unanswered(&one.signature)
+    });
     let Some(violation) = violation else { return Ok(false) };
     runner.ledger.borrow_mut().confirm(Confirmed { case, violation, transcript });
     Ok(true)

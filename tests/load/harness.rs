@@ -10,7 +10,6 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     process::{Child, Command},
     sync::Mutex,
-    thread,
 };
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, setrlimit};
@@ -18,6 +17,7 @@ use serde_json::{Value, json};
 
 pub use crate::support::{
     command::{Ran, Workspace, mcpvolley, warning},
+    each,
     mock::{Transport::*, *},
     serve,
 };
@@ -92,16 +92,6 @@ pub fn on_reference(era: mcpvolley::protocol::Era, test: impl Fn(&str) + Sync) {
     let server = serve(era);
     let targets = [format!("--url {}", server.url()), format!("-- SELF serve --stdio --era {era}")];
     each(targets, |target| test(&target));
-}
-
-/// Tests all rows at once, as most of them only wait. A failure names its row.
-pub fn each<T: Debug + Send>(rows: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
-    thread::scope(|scope| {
-        for row in rows {
-            let name = format!("{row:?}").chars().take(200).collect();
-            thread::Builder::new().name(name).spawn_scoped(scope, || test(row)).unwrap();
-        }
-    });
 }
 
 /// As [`each`], for rows that keep a core busy.

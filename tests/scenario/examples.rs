@@ -27,7 +27,7 @@ fn each_example_scenario_passes_over_both_transports_and_eras() {
     for path in paths {
         let (text, path) = (fs::read_to_string(&path).unwrap(), path.to_str().unwrap());
         assert_fits_the_schema(&text);
-        // Faults need spawned replicas, and subscriptions a modern server.
+        // Faults need spawned replicas, which `tests/manual` gives them, and subscriptions a modern server.
         if text.contains("[[fault]]") {
             continue;
         }

@@ -4,6 +4,8 @@
 pub mod command;
 pub mod mock;
 
+use std::{fmt::Debug, thread};
+
 use mcpvolley::{
     protocol::Era,
     server::{self, Config, Handle},
@@ -12,4 +14,14 @@ use mcpvolley::{
 /// The reference server, on a free port.
 pub fn serve(era: Era) -> Handle {
     server::spawn_http(Config { era, ..Config::default() }).unwrap()
+}
+
+/// Tests all rows at once, as most of them only wait. A failure names its row.
+pub fn each<T: Debug + Send>(rows: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    thread::scope(|scope| {
+        for row in rows {
+            let name = format!("{row:?}").chars().take(200).collect();
+            thread::Builder::new().name(name).spawn_scoped(scope, || test(row)).unwrap();
+        }
+    });
 }

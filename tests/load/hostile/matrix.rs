@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::{
     contained,
@@ -34,9 +35,35 @@ fn survive(rows: Vec<Row>) {
     few_at_once(rows, |row @ (command, route, method, attack)| {
         let command = COMMANDS.into_iter().find(|line| name(line) == command).unwrap();
         let (server, began) = (Broken::new(route, method, attack.1), Instant::now());
-        let ran = contained(&server.workspace, &server.aim(command, "--timeout 200ms"));
+        let line = server.aim(command, "--timeout 200ms --out r.json");
+        let ran = contained(&server.workspace, &line);
         println!("{row:?}: exit {:?} in {:.1?}", ran.code, began.elapsed());
         assert!(ran.code != Some(0) || !is_load(command), "{ran:?}");
+        if is_load(command) && ran.code != Some(2) {
+            assert_counts_add_up(&saved(&server.workspace, "r.json"));
+        }
+    });
+}
+
+/// Wherever a result has totals.
+fn assert_counts_add_up(part: &Value) {
+    if part["totals"]["scheduled"].is_u64() && part["errors"].is_object() {
+        outcomes(part);
+    }
+    part.as_object().into_iter().flat_map(|fields| fields.values()).for_each(assert_counts_add_up);
+    part.as_array().into_iter().flatten().for_each(assert_counts_add_up);
+}
+
+#[test]
+fn replay_does_not_take_a_finding_for_fixed_when_its_case_gets_no_answer() {
+    let replay = COMMANDS.into_iter().find(|line| name(line) == "replay").unwrap();
+    let ways: [(Act, bool); 3] =
+        [(|r, p| p.reply(r.ok()), true), (|_, _| Ok(()), false), (|_, p| p.reset(), false)];
+    each(pairs(&[Route::Plain, Route::Pipes], &ways), |(route, (act, is_fixed))| {
+        let server = Broken::new(route, "tools/call", act);
+        contained(&server.workspace, &server.aim(replay, "--timeout 2s --out r.json"));
+        let fixed = saved(&server.workspace, "r.json")["fixed"].to_string();
+        assert_eq!(fixed.contains("tools/call"), is_fixed, "{fixed}");
     });
 }
 
