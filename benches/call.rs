@@ -25,17 +25,14 @@ fn encoding(criterion: &mut Criterion) {
     for (name, message) in sized.into_iter().chain([("uuid".to_owned(), "{{uuid}}".to_owned())]) {
         let workload = Workload::tool("echo", Some(json!({"message": message}))).unwrap();
         let script = workload.bind(&tools, true, 1).unwrap();
-        let (mut vars, mut call, mut out, mut id) =
-            (Vars::default(), Call::default(), Vec::new(), 0);
+        let (mut vars, mut call, mut id) = (Vars::default(), Call::default(), 0);
         group.bench_function(name, |bencher| {
             bencher.iter(|| {
                 id += 1;
                 let step = &script.steps[script.begin(id, &mut vars).start];
                 let (params, headers) = call.begin(&step.method, CallOptions::default());
                 step.render(&mut vars, params, headers);
-                out.clear();
-                call.write(&dialect, id, &mut out);
-                black_box(out.len())
+                black_box(call.request(&dialect, id).1.len())
             });
         });
     }

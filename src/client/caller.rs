@@ -25,7 +25,6 @@ pub struct Caller {
     pub vars: Vars,
     pub trace: Trace,
     call: Call,
-    body: Vec<u8>,
     /// The session of the latest request, and for a private one, the replica to give it back to.
     session: Option<(Rc<Session>, Option<usize>)>,
     /// The replica of this flow's latest request.
@@ -119,33 +118,37 @@ impl Client {
             };
             caller.session = Some((session, is_private.then_some(home)));
         }
-        let Caller { vars, trace, call, body, session, .. } = caller;
+        let Caller { vars, trace, call, session, .. } = caller;
         let session = &*session.as_ref().expect("a session was just checked out").0;
         let link = match (&session.link, &replica.direct) {
             (Link::Http(_), Some(direct)) => direct,
             (own, _) => own,
         };
         let id = self.context.next_id();
-        body.clear();
-        call.write(&session.dialect, id, body);
-        let headers_from = body.len();
-        body.extend_from_slice(call.headers());
-        let (body, mirrored) = body.split_at(headers_from);
         let (echoes_state, mut was_rejected) = (call.echoes_state(), false);
         let sent_before = trace.visits.len();
-        let exchange = Exchange { session, link, replica: replica.name, id, trace, vars };
-        let progress = exchange
-            .run(now, mirrored, body, |ending, _, vars| {
-                was_rejected = matches!(ending, Ending::Error(_));
-                match call.advance(ending, |method: &str, params: Option<&_>, out: &mut _| {
-                    self.context.answer(method, params, vars, out)
-                })? {
-                    Next::Done(ending) => step.judge(&ending, vars).map(|()| Progress::Done),
-                    Next::Think(time) => Ok(Progress::Think(time)),
-                    Next::Wait(time) => Ok(Progress::Wait(time)),
-                }
-            })
-            .await;
+        let mut exchange = Exchange { session, link, replica: replica.name, id, trace, vars };
+        let (mirrored, body) = call.request(&session.dialect, id);
+        let conclude = |call: &mut Call, ending: Ending<'_>, vars: &mut Vars| {
+            let answer = |method: &str, params: Option<&_>, out: &mut _| {
+                self.context.answer(method, params, vars, out)
+            };
+            match call.advance(ending, answer)? {
+                Next::Done(ending) => step.judge(&ending, vars).map(|()| Progress::Done),
+                Next::Think(time) => Ok(Progress::Think(time)),
+                Next::Wait(time) => Ok(Progress::Wait(time)),
+            }
+        };
+        let progress = match exchange.send(now, mirrored, body).await {
+            Ok(incoming) => {
+                let receiving = exchange.receive(incoming, |ending, _, vars| {
+                    was_rejected = matches!(ending, Ending::Error(_));
+                    conclude(call, ending, vars)
+                });
+                receiving.await
+            }
+            Err(fault) => Err(fault),
+        };
         if trace.visits.len() > sent_before {
             caller.replica = Some(index);
             session.calls.update(|calls| calls + u64::from(sent_before == 0));
@@ -165,9 +168,9 @@ impl Client {
         let session = Rc::clone(session);
         let in_flight = caller.trace.in_flight.take();
         if let Some(task) = caller.call.task_id() {
-            let cancel = Call::of("tasks/cancel", &json!({"taskId": task}));
+            let mut cancel = Call::of("tasks/cancel", &json!({"taskId": task}));
             self.context.send_off(async move {
-                drop(session.request(&cancel, &mut Trace::default(), |_, _| ()).await)
+                drop(session.request(&mut cancel, &mut Trace::default(), |_, _| ()).await)
             });
         } else if let Some(id) = in_flight {
             self.cancel(session, id, reason);

@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use indexmap::IndexSet;
 use tokio::task::JoinSet;
 
 use super::{Error, stream::Streams};
@@ -35,7 +36,7 @@ pub struct Context {
     pub(super) streams: Cell<Streams>,
     next_id: Cell<u64>,
     id_stride: u64,
-    replica_names: RefCell<Vec<String>>,
+    replica_names: RefCell<IndexSet<String>>,
     pub(super) journal: RefCell<Journal>,
     notes: RefCell<Vec<Warning>>,
     errands: RefCell<JoinSet<()>>,
@@ -79,18 +80,15 @@ impl Context {
     }
 
     /// The URLs, processes and replica-header values that requests have been counted on.
-    pub fn replica_names(&self) -> Ref<'_, Vec<String>> {
+    pub fn replica_names(&self) -> Ref<'_, IndexSet<String>> {
         self.replica_names.borrow()
     }
 
     /// The index of `name`, or `None` when there are too many to be replicas.
     pub(super) fn name_replica(&self, name: &str) -> Option<usize> {
         let mut names = self.replica_names.borrow_mut();
-        names.iter().position(|known| known == name).or_else(|| {
-            (names.len() < MAX_REPLICA_NAMES).then(|| {
-                names.push(name.to_owned());
-                names.len() - 1
-            })
+        names.get_index_of(name).or_else(|| {
+            (names.len() < MAX_REPLICA_NAMES).then(|| names.insert_full(name.to_owned()).0)
         })
     }
 

@@ -22,7 +22,7 @@ impl Client {
         filter: &serde_json::Value,
         until: &CancellationToken,
     ) {
-        let call = Rc::new(Call::of("subscriptions/listen", &json!({"notifications": filter})));
+        let params = json!({"notifications": filter});
         let settled = || {
             let events = &self.context.journal.borrow().events;
             [Event::SubscriptionsOpened, Event::SubscriptionsLost]
@@ -34,7 +34,7 @@ impl Client {
         for opened in 1..=streams {
             tokio::task::spawn_local(Rc::clone(self).hold(
                 opened % self.replicas.len(),
-                Rc::clone(&call),
+                Call::of("subscriptions/listen", &params),
                 until.clone(),
             ));
             while (opened % OPENING_GROUP == 0 || opened == streams)
@@ -46,14 +46,15 @@ impl Client {
         }
     }
 
-    async fn hold(self: Rc<Self>, replica: usize, call: Rc<Call>, until: CancellationToken) {
+    async fn hold(self: Rc<Self>, replica: usize, mut call: Call, until: CancellationToken) {
         let mut trace = Trace { listens: true, ..Trace::default() };
         let mut session = None;
         let listen_forever = async {
             loop {
                 let ended = async {
                     let session = session.insert(self.replicas[replica].check_out().await?);
-                    Box::pin(session.request(&call, &mut trace, |ending, _| ending.failure())).await
+                    Box::pin(session.request(&mut call, &mut trace, |ending, _| ending.failure()))
+                        .await
                 };
                 let why = ended.await.unwrap_or_else(|fault| Some(Failure::from(fault)));
                 let why = why.map_or_else(

@@ -29,7 +29,6 @@ pub use survey::Survey;
 pub use terms::{Terms, Way};
 pub use trace::Trace;
 
-pub use crate::transport::runtime;
 use crate::{
     protocol::{ErrorClass, Failure},
     transport,

@@ -23,7 +23,7 @@ pub struct Probed {
 
 /// Negotiates with `target`, lists its tools, and tries each legacy revision unless one is pinned. This blocks.
 pub fn probe(target: &Target, stop: &CancellationToken) -> Result<Probed, Error> {
-    let runtime = super::runtime().map_err(|error| Error::Target(error.to_string()))?;
+    let runtime = crate::transport::runtime().map_err(|error| Error::Target(error.to_string()))?;
     runtime.block_on(async {
         let context = Context::new(Arc::new(target.clone()), 0, 1)
             .map_err(|error| Error::Target(error.to_string()))?;

@@ -20,6 +20,7 @@ use crate::{
     result::{Measurement, Warning},
     scenario::{Address, Load, Pace, Plan, Script, Target},
     system::resources::{raise_file_limit, spare_descriptors},
+    transport,
 };
 
 /// Time for every worker to hear when the run begins.
@@ -169,7 +170,7 @@ impl Generator {
             }
         };
         let start = Instant::now() + wait;
-        let runtime = client::runtime()?;
+        let runtime = transport::runtime()?;
         let waited = runtime.block_on(async {
             self.stop
                 .run_until_cancelled(tokio::time::sleep(wait.saturating_sub(PREPARATION)))

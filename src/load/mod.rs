@@ -1,5 +1,6 @@
 //! The load generator: a schedule, one worker loop, and the record of what happened.
 
+mod call;
 mod collector;
 mod diagnosis;
 mod gate;

@@ -23,7 +23,7 @@ use crate::{
     result::{Tally, Warning},
     scenario::{Http2, Load, Pace, Script, Target},
     system::resources::thread_cpu_time,
-    transport::{Background, STREAMS_PER_CONNECTION},
+    transport::{self, Background, STREAMS_PER_CONNECTION},
 };
 
 /// How many requests an open loop has in flight at most, unless `--connections` says otherwise.
@@ -67,7 +67,7 @@ pub struct Thread {
 impl Thread {
     /// Follows orders until there can be no more.
     pub fn main(self, mut orders: UnboundedReceiver<Order>) {
-        let outcome = client::runtime().map_err(Error::from).and_then(|runtime| {
+        let outcome = transport::runtime().map_err(Error::from).and_then(|runtime| {
             runtime.block_on(async {
                 let client = self.connect(&mut orders).await?;
                 let outcome = self.serve(&client, &mut orders).await;

@@ -60,7 +60,6 @@ impl Dialect {
     }
 
     /// Appends a request. `params` are runs of members without braces; with `progress`, the id is the token too.
-    #[inline]
     pub fn write_request(
         &self,
         id: u64,
@@ -71,18 +70,21 @@ impl Dialect {
     ) {
         let mut digits = itoa::Buffer::new();
         let id = digits.format(id).as_bytes();
-        out.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
-        out.extend_from_slice(id);
-        out.extend_from_slice(br#","method":""#);
-        out.extend_from_slice(method.as_bytes());
-        out.extend_from_slice(br#"","params":{"#);
+        out.extend([BEFORE_ID, id].concat());
+        open_params(method, out);
         params.into_iter().for_each(|members| push_members(members, out));
-        if progress || !self.meta.is_empty() {
+        self.close_params(progress.then_some(id), out);
+    }
+
+    /// Appends the end of a request, from its `_meta` on.
+    #[inline]
+    pub(super) fn close_params(&self, progress_token: Option<&[u8]>, out: &mut Vec<u8>) {
+        if progress_token.is_some() || !self.meta.is_empty() {
             push_members(br#""_meta":{"#, out);
             out.extend_from_slice(self.meta.as_bytes());
-            if progress {
+            if let Some(token) = progress_token {
                 push_members(br#""progressToken":"#, out);
-                out.extend_from_slice(id);
+                out.extend_from_slice(token);
             }
             out.push(b'}');
         }
@@ -90,8 +92,18 @@ impl Dialect {
     }
 }
 
-/// Appends members to an object or a run of members that is being written.
+pub(super) const BEFORE_ID: &[u8] = br#"{"jsonrpc":"2.0","id":"#;
+
+/// Appends what lies between a request's id and the members of its params.
 #[inline]
+pub(super) fn open_params(method: &str, out: &mut Vec<u8>) {
+    out.extend_from_slice(br#","method":""#);
+    out.extend_from_slice(method.as_bytes());
+    out.extend_from_slice(br#"","params":{"#);
+}
+
+/// Appends members to an object or a run of members that is being written.
+#[inline(always)]
 pub(super) fn push_members(members: &[u8], out: &mut Vec<u8>) {
     if !members.is_empty() {
         if !matches!(out.last(), None | Some(b'{')) {

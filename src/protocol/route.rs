@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::reply::numeric_id;
+use super::{dialect::BEFORE_ID, reply::numeric_id};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -57,7 +57,7 @@ impl Route {
 
 /// Most servers begin a reply with the same bytes.
 fn leading_reply_id(message: &[u8]) -> Option<u64> {
-    let rest = message.strip_prefix(br#"{"jsonrpc":"2.0","id":"#)?;
+    let rest = message.strip_prefix(BEFORE_ID)?;
     let (digits, rest) =
         rest.split_at(rest.iter().take(19).take_while(|byte| byte.is_ascii_digit()).count());
     (!digits.is_empty() && (rest.starts_with(br#","result""#) || rest.starts_with(br#","error""#)))

@@ -1,6 +1,10 @@
 //! A limit on the memory that the buffers of all replies take together.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{
+    pin::pin,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    task::{Context, Poll},
+};
 
 use super::Error;
 
@@ -14,37 +18,49 @@ static BUFFERED: AtomicUsize = AtomicUsize::new(0);
 
 /// The share of one body's buffers. They keep their memory when emptied, so it only grows.
 #[derive(Debug, Default)]
-pub struct Claim(usize);
+pub struct Claim {
+    bytes: usize,
+    owes_turn: bool,
+}
 
 impl Claim {
-    /// Returns whether the reply is large, so that its reader should let others have a turn.
+    /// To be called after each read, with the bytes that the body now holds.
     #[inline]
-    pub fn cover(&mut self, bytes: usize) -> Result<bool, Error> {
-        if bytes < COUNTED_FROM {
-            return Ok(false);
+    pub fn cover(&mut self, bytes: usize) -> Result<(), Error> {
+        self.owes_turn = bytes >= COUNTED_FROM;
+        if !self.owes_turn || bytes <= self.bytes {
+            return Ok(());
         }
-        let growth = bytes.saturating_sub(self.0);
-        self.0 += growth;
-        if growth > 0 && BUFFERED.fetch_add(growth, Relaxed) + growth > MAX_BUFFERED_BYTES {
+        let growth = bytes - std::mem::replace(&mut self.bytes, bytes);
+        if BUFFERED.fetch_add(growth, Relaxed) + growth > MAX_BUFFERED_BYTES {
             let limit = MAX_BUFFERED_BYTES >> 20;
             return Err(Error::Invalid(format!(
                 "the replies in flight together pass the limit of {limit} MiB"
             )));
         }
-        Ok(true)
+        Ok(())
+    }
+
+    /// Between two reads of a large reply, lets the other tasks have a turn.
+    #[inline]
+    pub fn poll_turn(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        if std::mem::take(&mut self.owes_turn) {
+            return pin!(tokio::task::yield_now()).poll(context);
+        }
+        Poll::Ready(())
     }
 
     /// Whether other replies may need the room that these buffers hold.
     #[inline]
     pub fn is_wanted_back(&self) -> bool {
-        self.0 > 0 && BUFFERED.load(Relaxed) > MAX_KEPT_BYTES
+        self.bytes > 0 && BUFFERED.load(Relaxed) > MAX_KEPT_BYTES
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        if self.0 > 0 {
-            BUFFERED.fetch_sub(self.0, Relaxed);
+        if self.bytes > 0 {
+            BUFFERED.fetch_sub(self.bytes, Relaxed);
         }
     }
 }

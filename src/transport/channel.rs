@@ -3,7 +3,6 @@
 use std::{
     cell::RefCell,
     collections::VecDeque,
-    future::poll_fn,
     rc::Rc,
     sync::Arc,
     task::{Context, Poll, Waker},
@@ -193,12 +192,7 @@ pub struct Waiter {
 
 impl Waiter {
     /// Moves to the next message. `false` follows the reply.
-    #[inline]
-    pub async fn advance(&mut self) -> Result<bool, Error> {
-        poll_fn(|context| self.poll_advance(context)).await
-    }
-
-    fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
+    pub fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
         let state = &mut *self.channel.state.borrow_mut();
         let Some(mailbox) = state.mailboxes.get_mut(&self.id).filter(|_| !self.answered) else {
             return Poll::Ready(Ok(false));

@@ -16,7 +16,7 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 use tokio_util::either::Either;
 use url::{Host, Position, Url};
 
-use super::{Bearer, Error, Socket, tls};
+use super::{Bearer, Error, Request, Socket, Verb, tls};
 use crate::scenario::{Http2, Target};
 
 pub type Stream = Either<Socket, Box<TlsStream<Socket>>>;
@@ -45,43 +45,6 @@ pub enum SetupError {
     Pem { path: PathBuf, why: String },
     #[error("cannot set up TLS: {0}")]
     Tls(#[from] rustls::Error),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
-    Post,
-    Get,
-    Delete,
-}
-
-impl Verb {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Post => "POST",
-            Self::Get => "GET",
-            Self::Delete => "DELETE",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Request<'a> {
-    pub verb: Verb,
-    /// A path and query in place of the endpoint's.
-    pub path: Option<&'a str>,
-    /// Runs of `Name: value\r\n` lines.
-    pub headers: &'a [&'a [u8]],
-    pub body: &'a [u8],
-}
-
-impl<'a> Request<'a> {
-    pub fn post(headers: &'a [&'a [u8]], body: &'a [u8]) -> Self {
-        Self { verb: Verb::Post, path: None, headers, body }
-    }
-
-    pub fn bare(verb: Verb, headers: &'a [&'a [u8]]) -> Self {
-        Self { verb, path: None, headers, body: &[] }
-    }
 }
 
 impl Endpoint {
@@ -179,13 +142,20 @@ impl Endpoint {
         self.headers.clone() + self.bearer.as_ref().map(Bearer::line).as_deref().unwrap_or_default()
     }
 
-    /// Appends `request` in HTTP/1.1.
+    /// Appends all of `request` but its body, in HTTP/1.1.
     #[inline]
-    pub fn write(&self, request: &Request<'_>, out: &mut Vec<u8>) {
+    pub(super) fn write_head(&self, request: &Request<'_>, out: &mut Vec<u8>) {
         match (request.verb, request.path) {
             (Verb::Post, None) => out.extend_from_slice(&self.post_head),
             (verb, path) => self.write_fixed_head(verb, path.unwrap_or(self.path()), out),
         }
+        self.write_varying_lines(request, out);
+        out.extend_from_slice(b"\r\n");
+    }
+
+    /// Appends the header lines that may differ from one request to the next.
+    #[inline]
+    pub(super) fn write_varying_lines(&self, request: &Request<'_>, out: &mut Vec<u8>) {
         if let Some(bearer) = &self.bearer {
             out.extend_from_slice(bearer.line().as_bytes());
         }
@@ -195,8 +165,6 @@ impl Endpoint {
             out.extend_from_slice(itoa::Buffer::new().format(request.body.len()).as_bytes());
             out.extend_from_slice(b"\r\n");
         }
-        out.extend_from_slice(b"\r\n");
-        out.extend_from_slice(request.body);
     }
 
     fn write_fixed_head(&self, verb: Verb, path: &str, out: &mut Vec<u8>) {

@@ -2,8 +2,10 @@
 
 use std::{
     cell::{Cell, RefCell},
+    future::poll_fn,
     rc::Rc,
     sync::Arc,
+    task::{Context, Poll},
     time::{Duration, Instant},
 };
 
@@ -93,8 +95,9 @@ impl Http {
         let authorized = self.endpoint.bearer.as_ref().map(|bearer| (bearer, Instant::now()));
         let response = match slot {
             Slot::One(mut connection) => {
-                self.endpoint.write(request, connection.request());
-                connection.send().await?;
+                self.endpoint.write_head(request, connection.request());
+                let mut body = connection.take_if_small(request.body);
+                poll_fn(|context| connection.poll_send(context, &mut body)).await?;
                 Response::One(connection)
             }
             Slot::Two(connection) => Response::Two(
@@ -166,11 +169,15 @@ impl Response {
     }
 
     /// Moves the body to its next message. `false` is the end of the reply.
-    #[inline]
     pub async fn advance(&mut self) -> Result<bool, Error> {
+        poll_fn(|context| self.poll_advance(context)).await
+    }
+
+    #[inline]
+    pub(super) fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
         match self {
-            Self::One(connection) => connection.advance().await,
-            Self::Two(stream) => stream.advance().await,
+            Self::One(connection) => connection.poll_advance(context),
+            Self::Two(stream) => stream.poll_advance(context),
         }
     }
 

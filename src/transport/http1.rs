@@ -17,6 +17,8 @@ use crate::wire::{Body, Head, Part, ReplyParser};
 
 const FIRST_READ_BYTES: usize = 2 << 10;
 const MAX_READ_BYTES: usize = 256 << 10;
+/// Copying a larger body behind its head costs more than a second write.
+const MAX_JOINED_BYTES: usize = 64 << 10;
 
 pub struct Connection {
     stream: Stream,
@@ -63,13 +65,35 @@ impl Connection {
         &mut self.output
     }
 
-    /// Sends the request, and waits for the head of its reply.
+    /// Adds a small body to the request, and gives back a large one for [`Self::poll_send`].
     #[inline]
-    pub async fn send(&mut self) -> Result<(), Error> {
-        while !self.has_head {
-            poll_fn(|context| self.poll_read(context)).await?;
+    pub(super) fn take_if_small<'b>(&mut self, body: &'b [u8]) -> &'b [u8] {
+        if body.len() > MAX_JOINED_BYTES {
+            return body;
         }
-        Ok(())
+        self.output.extend_from_slice(body);
+        &[]
+    }
+
+    /// Sends the request, and waits for the head of its reply.
+    pub async fn send(&mut self) -> Result<(), Error> {
+        poll_fn(|context| self.poll_send(context, &mut &[][..])).await
+    }
+
+    /// The same, with `rest` after the request.
+    #[inline]
+    pub(super) fn poll_send(
+        &mut self,
+        context: &mut Context<'_>,
+        rest: &mut &[u8],
+    ) -> Poll<Result<(), Error>> {
+        while !self.has_head {
+            ready!(self.poll_read(context, rest))?;
+        }
+        if !rest.is_empty() {
+            self.output.extend_from_slice(rest);
+        }
+        Poll::Ready(Ok(()))
     }
 
     pub fn head(&self) -> &Head {
@@ -81,20 +105,21 @@ impl Connection {
     }
 
     /// Moves the body to its next message. `false` is the end of the reply.
-    #[inline]
     pub async fn advance(&mut self) -> Result<bool, Error> {
-        loop {
-            if self.body.advance()? {
-                return Ok(true);
-            }
+        poll_fn(|context| self.poll_advance(context)).await
+    }
+
+    #[inline]
+    pub(super) fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
+        while !self.body.advance()? {
             if self.body.has_ended() {
-                return Ok(false);
+                return Poll::Ready(Ok(false));
             }
-            poll_fn(|context| self.poll_read(context)).await?;
-            if self.claim.cover(self.body.buffered())? {
-                tokio::task::yield_now().await;
-            }
+            ready!(self.claim.poll_turn(context));
+            ready!(self.poll_read(context, &mut &[][..]))?;
+            self.claim.cover(self.body.buffered())?;
         }
+        Poll::Ready(Ok(true))
     }
 
     /// When the reply began to arrive, if it took more than one read.
@@ -136,8 +161,14 @@ impl Connection {
     }
 
     /// Writes what is left of the request while it reads, as a server may answer early and stop reading.
-    fn poll_read(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        if !self.flushed && !self.broken && matches!(self.poll_write(context), Poll::Ready(Err(_)))
+    fn poll_read(
+        &mut self,
+        context: &mut Context<'_>,
+        rest: &mut &[u8],
+    ) -> Poll<Result<(), Error>> {
+        if !self.flushed
+            && !self.broken
+            && matches!(self.poll_write(context, rest), Poll::Ready(Err(_)))
         {
             self.broken = true;
             if self.written == 0 {
@@ -168,14 +199,18 @@ impl Connection {
         })
     }
 
-    fn poll_write(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+    fn poll_write(&mut self, context: &mut Context<'_>, rest: &mut &[u8]) -> Poll<io::Result<()>> {
+        let mut write = |bytes| {
+            Pin::new(&mut self.stream).poll_write(context, bytes).map(|written| match written? {
+                0 => Err(io::Error::from(io::ErrorKind::WriteZero)),
+                written => Ok(written),
+            })
+        };
         while self.written < self.output.len() {
-            match ready!(
-                Pin::new(&mut self.stream).poll_write(context, &self.output[self.written..])
-            )? {
-                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                written => self.written += written,
-            }
+            self.written += ready!(write(&self.output[self.written..]))?;
+        }
+        while !rest.is_empty() {
+            *rest = &rest[ready!(write(rest))?..];
         }
         ready!(Pin::new(&mut self.stream).poll_flush(context))?;
         self.flushed = true;

@@ -1,6 +1,10 @@
 //! The three ways to reach a server, behind one pair of steps: reserve, then send.
 
-use std::{rc::Rc, time::Instant};
+use std::{
+    rc::Rc,
+    task::{Context, Poll},
+    time::Instant,
+};
 
 use super::{
     Channel, Error, Http, Process, Request, Response, SseLink, channel::Waiter, http::Slot,
@@ -132,10 +136,10 @@ async fn post_and_expect(
 impl Incoming {
     /// Moves to the next message. `false` is the end.
     #[inline]
-    pub async fn advance(&mut self) -> Result<bool, Error> {
+    pub fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
         match self {
-            Self::Http(response) => response.advance().await,
-            Self::Channel(waiter) => waiter.advance().await,
+            Self::Http(response) => response.poll_advance(context),
+            Self::Channel(waiter) => waiter.poll_advance(context),
         }
     }
 

@@ -101,6 +101,8 @@ impl Process {
         while !self.has_room() {
             self.outbox.room.notified().await;
         }
+        // One waiter wakes the next: waking thousands, to find room for a few, costs their square.
+        self.outbox.room.notify_one();
     }
 
     /// Queues one line. It is written once the tasks that are ready now have queued theirs.
@@ -186,7 +188,7 @@ impl Outbox {
         let was_full = unwritten.len() >= MAX_UNWRITTEN_BYTES;
         unwritten.advance(written);
         if was_full && unwritten.len() < MAX_UNWRITTEN_BYTES {
-            self.room.notify_waiters();
+            self.room.notify_one();
         }
     }
 

@@ -55,6 +55,7 @@ use crate::{
     protocol::rules::Level,
     result::{Body, Document, Status, Validation},
     scenario::{self, Target, Workload},
+    transport,
 };
 
 /// How long an interrupted command goes on confirming what it has seen.
@@ -230,7 +231,7 @@ fn validate(
 ) -> Result<Document, Error> {
     let began = Instant::now();
     let mut ground = Ground::survey(target, options, stop)?;
-    let runtime = client::runtime().map_err(|error| Error::Unusable(error.to_string()))?;
+    let runtime = transport::runtime().map_err(|error| Error::Unusable(error.to_string()))?;
     runtime.block_on(async {
         let calibrated = stop.run_until_cancelled(unless_short(ground.calibrate())).await;
         calibrated.ok_or(client::Error::Interrupted)?.map_err(Error::Unusable)??;

@@ -28,6 +28,7 @@ impl Body {
         Ok(())
     }
 
+    #[inline]
     pub fn push(&mut self, bytes: &[u8]) -> Result<(), Error> {
         let inflated =
             self.inflater.as_mut().map(|inflater| inflater.inflate(bytes)).transpose()?;
@@ -51,6 +52,7 @@ impl Body {
     }
 
     /// Moves to the next message, if a whole one has arrived. Empty events only prime a stream, and are skipped.
+    #[inline]
     pub fn advance(&mut self) -> Result<bool, Error> {
         if !self.is_stream {
             return Ok(self.ended

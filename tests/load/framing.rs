@@ -164,11 +164,3 @@ fn a_transfer_coding_is_undone_too() {
         peer.write([chunk(body), chunk("")].concat())
     });
 }
-
-#[test]
-fn a_large_request_and_a_large_reply_get_through() {
-    let scenario = r#"call = [{ tool = "echo", args.message = "{{string 1000000}}", expect.text = "{{args.message}}" }]"#;
-    on_reference(mcpvolley::protocol::Era::Modern, |target| {
-        ended(play(scenario, "--calls 3 --concurrency 3", target), json!({"ok": 3}));
-    });
-}

@@ -21,6 +21,7 @@ fn calls_share_as_few_connections_as_they_need() {
     let rows = [
         ("--concurrency 50", 1),
         ("--concurrency 150", 2),
+        ("--concurrency 10 -H 'Connection: keep-alive'", 1),
         ("--concurrency 50 --connections 3", 3),
         ("--concurrency 10 --protocol 2025-11-25", 1),
     ];

@@ -12,6 +12,7 @@ mod fronts;
 mod harness;
 mod hostile;
 mod http2;
+mod large;
 #[cfg(target_os = "linux")]
 mod ports;
 mod rounds;

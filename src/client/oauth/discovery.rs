@@ -71,17 +71,12 @@ pub async fn grant(target: &Arc<Target>, oauth: &OAuth, server: &Url) -> Result<
 
 /// The server's `WWW-Authenticate` for a request with no token, if it has one.
 async fn challenge(target: &Target, server: &Url) -> Result<String, String> {
-    let (dialect, call) =
+    let (dialect, mut call) =
         (Dialect::new(Revision::LATEST, json!({})), Call::of("server/discover", &json!({})));
-    let mut body = Vec::new();
-    call.write(&dialect, 0, &mut body);
-    let (head, _) = fetch(
-        target,
-        server,
-        None,
-        &Request::post(&[dialect.version_header(), call.headers()], &body),
-    )
-    .await?;
+    let (mirrored, body) = call.request(&dialect, 0);
+    let (head, _) =
+        fetch(target, server, None, &Request::post(&[dialect.version_header(), mirrored], body))
+            .await?;
     Ok(head.get("www-authenticate").unwrap_or_default().to_owned())
 }
 

@@ -43,7 +43,7 @@ pub(super) async fn authorize(
         first.map_err(|why| context.error(format!("cannot get an OAuth token: {why}")))?;
     let (bearer, issuer) = Bearer::new(&token.value);
     let keep = move || {
-        super::runtime()
+        crate::transport::runtime()
             .map(|runtime| runtime.block_on(keep_fresh(grant, &issuer, token.life, patience)))
     };
     thread::Builder::new()

@@ -24,7 +24,7 @@ use super::{
     counters::{Counters, Counts},
     dispatch::Server,
 };
-use crate::transport::{OnThisThread, Socket};
+use crate::transport::Socket;
 
 /// The kernel lowers this to its own maximum.
 const BACKLOG: u32 = 65_535;
@@ -131,5 +131,15 @@ async fn accept(listener: TcpListener, routes: Rc<Routes>, counters: Counters) {
             // A connection's failure is its client's to report.
             builder.serve_connection(TokioIo::new(stream), service).await.ok();
         });
+    }
+}
+
+/// Runs hyper's tasks on this thread, which a [`Socket`] cannot leave.
+#[derive(Clone)]
+struct OnThisThread;
+
+impl<F: Future + 'static> hyper::rt::Executor<F> for OnThisThread {
+    fn execute(&self, future: F) {
+        tokio::task::spawn_local(future);
     }
 }

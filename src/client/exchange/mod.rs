@@ -1,12 +1,15 @@
 //! One request, and every message up to its reply.
 
-use std::{
-    borrow::Cow,
-    rc::Rc,
-    time::{Duration, Instant},
-};
+mod refusal;
+mod resume;
 
-use super::{Fault, Trace, session::Session, stream::resume_from};
+use std::{future::poll_fn, rc::Rc, time::Instant};
+
+pub(super) use refusal::demand;
+use refusal::refusal;
+pub(super) use resume::DEFAULT_RETRY;
+
+use super::{Fault, Trace, session::Session};
 use crate::{
     protocol::{
         Failure, Revision,
@@ -15,14 +18,9 @@ use crate::{
     },
     result::Event,
     scenario::Vars,
-    transport::{self, Incoming, Link, Request, Verb},
+    transport::{self, Incoming, Link, Request},
     wire::{Head, Media},
 };
-
-/// How often one legacy reply may be resumed on another connection.
-const MAX_RESUMPTIONS: u32 = 1000;
-/// The wait before reconnecting to an event stream that names none.
-pub(super) const DEFAULT_RETRY: Duration = Duration::from_secs(1);
 
 pub(super) struct Exchange<'a> {
     pub session: &'a Session,
@@ -43,19 +41,18 @@ enum Aside {
 }
 
 impl Exchange<'_> {
-    /// Sends a request, and gives its reply to `conclude`. `now` spares a reading of the clock.
+    /// Sends a request. `now` spares a reading of the clock.
     #[inline]
-    pub async fn run<T>(
-        mut self,
+    pub async fn send(
+        &mut self,
         mut now: Instant,
         mirrored: &[u8],
         body: &[u8],
-        conclude: impl FnOnce(Ending<'_>, Option<&Head>, &mut Vars) -> T,
-    ) -> Result<T, Fault> {
+    ) -> Result<Incoming, Fault> {
         let headers = [self.session.headers(), mirrored];
         let request = Request::post(&headers, body);
         let mut refusals = 0;
-        let mut incoming = loop {
+        loop {
             let reservation = match self.link.reserve_now(now) {
                 Some(reservation) => reservation,
                 None => Box::pin(self.link.reserve()).await.inspect(|_| now = Instant::now())?,
@@ -72,9 +69,18 @@ impl Exchange<'_> {
                         return Err(transport::Error::Unreachable(unsent.to_string()).into());
                     }
                 }
-                sent => break sent?,
+                sent => return Ok(sent?),
             }
-        };
+        }
+    }
+
+    /// Reads up to the reply, and gives it to `conclude`.
+    #[inline]
+    pub async fn receive<T>(
+        &mut self,
+        mut incoming: Incoming,
+        conclude: impl FnOnce(Ending<'_>, Option<&Head>, &mut Vars) -> T,
+    ) -> Result<T, Fault> {
         if let Some(head) = incoming.head() {
             self.read_head(head)?;
         }
@@ -83,7 +89,7 @@ impl Exchange<'_> {
         let (conclusion, arrived) = loop {
             let from_batch = batched.pop();
             if from_batch.is_none() {
-                match incoming.advance().await {
+                match poll_fn(|context| incoming.poll_advance(context)).await {
                     Ok(true) => {}
                     _ if let Some(refusal) = refusal(&incoming, b"") => {
                         break (conclude(refusal, incoming.head(), self.vars), Instant::now());
@@ -114,7 +120,8 @@ impl Exchange<'_> {
         };
         self.trace.in_flight = None;
         self.trace.answered_at = Some(arrived);
-        self.trace.rounds.push((arrived - now).saturating_sub(self.trace.thought - thought_before));
+        let on_the_wire = arrived - self.trace.sent_at.expect("the request was sent");
+        self.trace.rounds.push(on_the_wire.saturating_sub(self.trace.thought - thought_before));
         if let (Incoming::Http(response), Some(http)) = (incoming, self.link.http()) {
             if let Some(first_bytes_at) = response.first_bytes_at() {
                 self.trace.longest_gap = self.trace.longest_gap.max(arrived - first_bytes_at);
@@ -218,75 +225,5 @@ impl Exchange<'_> {
             }
             _ => {}
         }
-    }
-
-    /// Carries on with a stream that ended before its reply, where a legacy server has given an event id to resume from.
-    async fn resume(
-        &self,
-        ended: Incoming,
-        error: Option<transport::Error>,
-        last: &mut Option<Resumption>,
-    ) -> Result<Incoming, Fault> {
-        let is_invalid = matches!(error, Some(transport::Error::Invalid(_)));
-        let fault = error.map_or_else(
-            || Failure::protocol("the reply ended without a response").into(),
-            Fault::from,
-        );
-        let events = ended.response().and_then(|response| response.body().events());
-        let (Some(events), Some(http), false) =
-            (events, self.link.http(), is_invalid || self.session.dialect.revision().is_modern())
-        else {
-            return Err(fault);
-        };
-        if let Some(id) = events.last_id() {
-            last.get_or_insert_default().header = resume_from(id);
-        }
-        let Some(last) = last.as_mut().filter(|last| last.count < MAX_RESUMPTIONS) else {
-            return Err(fault);
-        };
-        (last.count, last.retry) = (last.count + 1, events.retry().or(last.retry));
-        if let Incoming::Http(response) = ended {
-            http.recycle(response, Instant::now());
-        }
-        tokio::time::sleep(last.retry.unwrap_or(DEFAULT_RETRY)).await;
-        match http.fetch(&Request::bare(Verb::Get, &[self.session.headers(), &last.header])).await {
-            Ok(stream) if stream.head().is_success() && stream.body().events().is_some() => {
-                Ok(Incoming::Http(stream))
-            }
-            _ => Err(fault),
-        }
-    }
-}
-
-#[derive(Default)]
-struct Resumption {
-    header: Vec<u8>,
-    retry: Option<Duration>,
-    count: u32,
-}
-
-/// The ending of a reply outside 2xx, with what the server asks for or says.
-#[inline]
-fn refusal<'m>(incoming: &Incoming, body: &'m [u8]) -> Option<Ending<'m>> {
-    let head = incoming.head().filter(|head| !head.is_success())?;
-    let body = String::from_utf8_lossy(page_title(body).unwrap_or(body).trim_ascii());
-    Some(Ending::Status(head.status, demand(head).map_or(body, Cow::Owned)))
-}
-
-/// A proxy's error page says all that it has to say in its title.
-fn page_title(body: &[u8]) -> Option<&[u8]> {
-    const OPENING: &[u8] = b"<title>";
-    let rest = &body[memchr::memmem::find(body, OPENING)? + OPENING.len()..];
-    Some(&rest[..memchr::memmem::find(rest, b"</title>")?])
-}
-
-/// What a refusal asks of the client.
-pub(super) fn demand(head: &Head) -> Option<String> {
-    match head.status {
-        300..=399 => head.get("location").map(|location| format!("(a redirect to {location})")),
-        401 | 403 => head
-            .get("www-authenticate")
-            .map(|challenge| format!("(the server asks for: {challenge})")),
-        _ => None,
     }
 }

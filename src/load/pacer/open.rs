@@ -1,25 +1,23 @@
-//! When flows start: on a schedule in an open loop, or as soon as a caller is free in a closed one.
+//! An open loop: flows start at their planned times, or wait in a backlog.
 
 use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
     rc::Rc,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
-use tokio::task::JoinSet;
-
-use super::{
-    gate::Seat,
-    recorder::{Outcome, Timing},
-    schedule::{self, Arrivals, Lane},
-    worker::{Start, Worker},
-};
+use super::saturation::Saturation;
 use crate::{
     client::Caller,
+    load::{
+        gate::Seat,
+        recorder::{Outcome, Timing},
+        schedule::{Arrivals, Lane},
+        worker::{Start, Worker},
+    },
     result::Event,
     scenario::{Load, Vars},
-    system::resources::thread_cpu_time,
 };
 
 /// The most calls of one worker that wait for a connection. Further ones are dropped.
@@ -28,58 +26,6 @@ pub const MAX_BACKLOG: usize = 100_000;
 const MAX_FLOWS: usize = 100_000;
 /// After this many overdue calls, the pacer lets replies be read.
 const BURST: usize = 64;
-/// Keeps a closed loop from spinning on a server that refuses connections.
-const PAUSE_AFTER_REFUSAL: Duration = Duration::from_millis(10);
-
-/// Runs this worker's callers, those with the given ranks. Returns the next unused flow number.
-pub async fn closed_loop(
-    worker: &Rc<Worker>,
-    load: &Rc<Load>,
-    lane: Lane,
-    ranks: impl Iterator<Item = usize>,
-    first_number: u64,
-) -> u64 {
-    let number = Rc::new(Cell::new(first_number + lane.index));
-    let quota = Rc::new(Cell::new(load.calls.map_or(u64::MAX, |calls| lane.share(calls))));
-    let mut callers = JoinSet::new();
-    for rank in ranks {
-        let (worker, load, number, quota) =
-            (Rc::clone(worker), Rc::clone(load), Rc::clone(&number), Rc::clone(&quota));
-        callers.spawn_local(async move {
-            let mut caller = worker.new_caller();
-            let mut now = Instant::now();
-            while let Some((from, until)) = schedule::shift(&load, rank, worker.offset(now)) {
-                let is_measured = until > 0.0;
-                let (from, until) =
-                    (worker.instant(from), until.is_finite().then(|| worker.instant(until)));
-                if from > now && !worker.rest(&caller, from).await {
-                    return;
-                }
-                now = now.max(from);
-                while until.is_none_or(|until| now < until) {
-                    if worker.is_stopped()
-                        || (is_measured && quota.replace(quota.get().saturating_sub(1)) == 0)
-                    {
-                        return;
-                    }
-                    let number = number.replace(number.get() + lane.count);
-                    let finish = worker
-                        .flow(&mut caller, Seat::default(), number, Start::Now { is_measured })
-                        .await;
-                    now = finish.at;
-                    if finish.sent_nothing {
-                        now += PAUSE_AFTER_REFUSAL;
-                        worker.rest(&caller, now).await;
-                    }
-                }
-                // Past any rounding, so that the same shift is not found again.
-                now += Duration::from_nanos(10);
-            }
-        });
-    }
-    callers.join_all().await;
-    number.get()
-}
 
 /// Starts this worker's flows at their planned times. Returns the next unused flow number.
 pub async fn open_loop(worker: &Rc<Worker>, load: &Load, lane: Lane, first_number: u64) -> u64 {
@@ -207,53 +153,5 @@ impl Pacer<'_> {
                 worker.gate.wake_pacer();
             }
         });
-    }
-}
-
-/// Whether this thread has been working nearly all the time, of late.
-struct Saturation {
-    /// When the period began, with the time spent not waiting for work, and on a core, until then.
-    since: (Instant, [Duration; 2]),
-    is_saturated: bool,
-}
-
-impl Saturation {
-    const PERIOD: Duration = Duration::from_millis(200);
-    const BUSY_SHARE: f64 = 0.9;
-    /// A thread that shares its core with the server is saturated with less; one that is merely starved is not.
-    const CPU_SHARE: f64 = 0.3;
-
-    fn new() -> Self {
-        Self { since: (Instant::now(), Self::spent()), is_saturated: false }
-    }
-
-    fn spent() -> [Duration; 2] {
-        [
-            tokio::runtime::Handle::current().metrics().worker_total_busy_duration(0),
-            thread_cpu_time(),
-        ]
-    }
-
-    fn is_saturated(&mut self, now: Instant) -> bool {
-        let (then, before) = self.since;
-        if now - then >= Self::PERIOD {
-            self.since = (now, Self::spent());
-            let [busy, cpu] =
-                [0, 1].map(|kind| (self.since.1[kind] - before[kind]).div_duration_f64(now - then));
-            self.is_saturated = busy > Self::BUSY_SHARE && cpu > Self::CPU_SHARE;
-        }
-        self.is_saturated
-    }
-}
-
-impl Worker {
-    /// The moment that is this many seconds after the window opens.
-    fn instant(&self, offset: f64) -> Instant {
-        let distance = Duration::from_secs_f64(offset.abs());
-        if offset < 0.0 { self.window.opens - distance } else { self.window.opens + distance }
-    }
-
-    fn offset(&self, at: Instant) -> f64 {
-        (at - self.window.opens).as_secs_f64() - (self.window.opens - at).as_secs_f64()
     }
 }
