@@ -1,15 +1,9 @@
 //! JSON pointers that are followed through JSON text, without building a `Value`.
 
-use std::{borrow::Cow, fmt};
-
-use serde::{
-    Deserializer,
-    de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
-};
-use serde_json::value::RawValue;
+use std::borrow::Cow;
 
 use super::error::{Result, refuse};
-use crate::protocol::reply::Text;
+use crate::protocol::Raw;
 
 /// The keys of an RFC 6901 pointer.
 pub fn parse(pointer: &str) -> Result<Vec<String>> {
@@ -21,12 +15,15 @@ pub fn parse(pointer: &str) -> Result<Vec<String>> {
 
 /// The JSON at `path`. A path that goes on past a string is followed into the JSON that it holds.
 pub fn find<'a>(json: &'a str, path: &[impl AsRef<str>]) -> Option<Cow<'a, str>> {
-    let Some((key, rest)) = path.split_first() else { return Some(Cow::Borrowed(json)) };
-    if json.starts_with('"') {
-        return find(unquote(json).trim(), path).map(|found| Cow::Owned(found.into_owned()));
+    if path.is_empty() {
+        return Some(Cow::Borrowed(json));
     }
-    let child = serde_json::Deserializer::from_str(json).deserialize_any(Child(key.as_ref()));
-    find(child.ok()??.get(), rest)
+    match Raw::follow(json, path)? {
+        (found, []) => Some(Cow::Borrowed(found.text())),
+        (string, rest) => {
+            find(&unquote(string.text()), rest).map(|found| found.into_owned().into())
+        }
+    }
 }
 
 /// The text of a JSON string. Any other JSON is its own text.
@@ -38,33 +35,25 @@ pub fn unquote(json: &str) -> Cow<'_, str> {
     }
 }
 
-struct Child<'k>(&'k str);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl<'de> Visitor<'de> for Child<'_> {
-    type Value = Option<&'de RawValue>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object or an array")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
-        let mut found = None;
-        while let Some(Text(key)) = members.next_key()? {
-            if key == self.0 {
-                found = Some(members.next_value()?);
-            } else {
-                members.next_value::<IgnoredAny>()?;
-            }
+    #[test]
+    fn a_pointer_goes_through_objects_arrays_and_strings() {
+        let json =
+            r#" {"a": 1, "a": [0, {"0": true}], "s": "{\"k\": [7]}", "b\u0061d": "{", "n": 5}"#;
+        for (pointer, found) in [
+            ("/a/1/0", Some("true")),
+            ("/a/1", Some(r#"{"0": true}"#)),
+            ("/s/k/0", Some("7")),
+            ("/bad", Some(r#""{""#)),
+            ("/bad/x", None),
+            ("/a/2", None),
+            ("/a/x", None),
+            ("/n/0", None),
+        ] {
+            assert_eq!(find(json, &parse(pointer).unwrap()).as_deref(), found, "{pointer}");
         }
-        Ok(found)
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        let (wanted, mut index, mut found) = (self.0.parse().ok(), 0usize, None);
-        while let Some(item) = items.next_element()? {
-            found = found.or((wanted == Some(index)).then_some(item));
-            index += 1;
-        }
-        Ok(found)
     }
 }

@@ -41,16 +41,20 @@ pub(super) struct Fields<'a> {
 
 /// Reads a single message into `fields`, or returns the messages of a batch. Past the limit, one
 /// more than `MAX_BATCH` are kept.
-pub(super) fn read<'a>(body: &'a [u8], fields: &mut Fields<'a>) -> Scan<Option<Vec<Fields<'a>>>> {
+pub(super) fn read<'a>(
+    body: &'a [u8],
+    fields: &mut Fields<'a>,
+) -> Result<Option<Vec<Fields<'a>>>, Rule> {
     if body.len() > MAX_BODY {
         return Err(Rule::BodySize);
     }
-    let text = str::from_utf8(body).ok().filter(|text| !text.starts_with('\u{feff}'));
-    let mut scanner = Scanner::new(text.ok_or(Rule::JsonEncoding)?);
-    let mut batch = None;
-    if scanner.peek() == Some(b'[') {
-        let messages = batch.insert(Vec::new());
-        scanner.sequence(b']', |scanner| {
+    let text = simdutf8::basic::from_utf8(body).ok().filter(|text| !text.starts_with('\u{feff}'));
+    Scanner::whole(text.ok_or(Rule::JsonEncoding)?, |scanner| {
+        if scanner.peek() != Some(b'[') {
+            return fields.read_message(scanner).map(|_| None);
+        }
+        let mut messages = Vec::new();
+        scanner.array(|scanner| {
             let mut fields = Fields::default();
             fields.read_message(scanner)?;
             if messages.len() <= MAX_BATCH {
@@ -58,10 +62,8 @@ pub(super) fn read<'a>(body: &'a [u8], fields: &mut Fields<'a>) -> Scan<Option<V
             }
             Ok(())
         })?;
-    } else {
-        fields.read_message(&mut scanner)?;
-    }
-    scanner.finish().map(|()| batch)
+        Ok(Some(messages))
+    })
 }
 
 impl<'a> Fields<'a> {

@@ -6,7 +6,7 @@ mod merge;
 mod number;
 mod text;
 
-use jsonschema::Validator;
+use jsonschema::{Validator, json::Json};
 use serde_json::Value;
 
 pub use self::generate::{Draft, Generator, generate};
@@ -17,8 +17,16 @@ const MAX_EXPANDED_DEPTH: usize = 100;
 
 /// A validator whose work is bounded by the size of the instance, or why there is none.
 pub fn compile(schema: &Value, check_formats: bool) -> Result<Validator, &'static str> {
+    compile_for(schema, check_formats)
+}
+
+/// The same, for instances in another form than a `Value`.
+pub fn compile_for<F: Json>(
+    schema: &Value,
+    check_formats: bool,
+) -> Result<Validator<F>, &'static str> {
     measure(schema, schema, 0, &mut { MAX_EXPANDED_SIZE })?;
-    let options = jsonschema::options().should_validate_formats(check_formats);
+    let options = jsonschema::options_for().should_validate_formats(check_formats);
     options.build(schema).map_err(|_| "it is not a valid JSON Schema")
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jsonschema::Validator;
+use jsonschema::json::JsonText;
 use regex::Regex;
 use serde_json::Value;
 
@@ -20,6 +20,9 @@ use crate::{
         template::{Form, Node, Scope, Template},
     },
 };
+
+/// It reads a reply's text in place, at a fraction of the cost of building a `Value`.
+pub type Validator = jsonschema::Validator<JsonText>;
 
 /// Expectations whose templates are `Node`s until they are bound, and `Template`s after.
 #[derive(Clone, Debug)]
@@ -140,17 +143,17 @@ impl ExpectedError {
 /// A tool that has an `outputSchema` must return structured content that conforms to it.
 fn check_output(schema: &Validator, ending: &Ending<'_>) -> Result<(), Failure> {
     let Ending::Result(result) = ending else { return Ok(()) };
-    let Some(json) = pointer::find(result.json(), &["structuredContent"]) else {
+    let Some(json) = result.structured_content else {
         return Err(Failure::protocol(
             "the tool has an outputSchema, but no structuredContent came",
         ));
     };
-    let content: Value = serde_json::from_str(&json)
+    let content = JsonText::parse(json.text().as_bytes())
         .map_err(|error| Failure::protocol(format!("unreadable structuredContent: {error}")))?;
-    if schema.is_valid(&content) {
+    if schema.is_valid(content.root()) {
         return Ok(());
     }
-    schema.validate(&content).map_err(|error| {
+    schema.validate(content.root()).map_err(|error| {
         let place = error.instance_path();
         Failure::protocol(format!("structuredContent{place} breaks the outputSchema: {error}"))
     })

@@ -34,6 +34,9 @@ pub fn json<'a>(ending: &'a Ending<'_>, path: &[String]) -> Option<Cow<'a, str>>
         (Ending::Result(result), Some(("content", rest))) => {
             pointer::find(result.content?.text(), rest)
         }
+        (Ending::Result(result), Some(("structuredContent", rest))) => {
+            pointer::find(result.structured_content?.text(), rest)
+        }
         (Ending::Result(result), _) => pointer::find(result.json(), path),
         (Ending::Error(error), Some(("data", rest))) => pointer::find(error.data?.get(), rest),
         (Ending::Error(error), Some(("code", []))) => Some(error.code.to_string().into()),

@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use jsonschema::Validator;
-
-use super::{capture::Capture, expect::Expectations, mirrored::MirroredHeaders, request::Request};
+use super::{
+    capture::Capture,
+    expect::{Expectations, Validator},
+    mirrored::MirroredHeaders,
+    request::Request,
+};
 use crate::{
     protocol::{Failure, Tool, mirror, reply::Ending},
     scenario::{
@@ -144,7 +147,7 @@ impl UnboundStep {
             (Some(true), None) => refuse!("{name:?} has no outputSchema to check"),
             (Some(false), _) | (None, None) => Ok(None),
             (demanded, Some(schema)) => {
-                json_schema::compile(schema, false).map(Some).or_else(|why| {
+                json_schema::compile_for(schema, false).map(Some).or_else(|why| {
                     let sentence = format!("the outputSchema of {name:?} cannot be checked: {why}");
                     unchecked.push(sentence.clone());
                     demanded.map_or(Ok(None), |_| Err(Error::new(sentence)))

@@ -52,13 +52,12 @@ impl Slot {
                 quote(out);
             }
             Self::Letters { salt, min, max } => {
-                const ALPHABET: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
                 let mut rng = vars.rng(salt);
                 quote(out);
                 let start = out.len();
                 out.resize(start + rng.usize(min..=max), 0);
                 rng.fill(&mut out[start..]);
-                out[start..].iter_mut().for_each(|byte| *byte = ALPHABET[usize::from(*byte % 32)]);
+                out[start..].iter_mut().for_each(|byte| *byte = base32_digit(*byte));
                 quote(out);
             }
             Self::Cell(ref column, salt) => {
@@ -70,6 +69,12 @@ impl Slot {
             Self::Captured(place) => write_json(vars.captured(place), form, out),
         }
     }
+}
+
+/// By arithmetic, which the compiler turns into vector code, as it cannot a table.
+fn base32_digit(random: u8) -> u8 {
+    let digit = random % 32;
+    digit + if digit < 26 { b'a' } else { b'2' - 26 }
 }
 
 fn write_integer(value: impl itoa::Integer, out: &mut Vec<u8>) {

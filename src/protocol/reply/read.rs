@@ -1,70 +1,24 @@
-//! Reading what a server sends, in one pass and without building a `Value`.
+//! Reading a message in one pass, and without building a `Value`.
 
-use std::{borrow::Cow, fmt, marker::PhantomData};
+use std::{fmt, marker::PhantomData};
 
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
-use serde_json::value::RawValue;
 
-use super::{
-    ErrorClass, Failure,
+use super::{Message, Outcome, ResultType};
+use crate::protocol::{
+    Failure,
     json::{MAX_DEPTH, Raw, Scan, Scanner},
     rules::Rule,
 };
 
-/// One JSON-RPC message from a server.
-#[derive(Debug)]
-pub enum Message<'a> {
-    Result { id: Raw<'a>, result: Outcome<'a> },
-    Error { id: Option<Raw<'a>>, error: RpcError<'a> },
-    Request { id: Raw<'a>, method: Cow<'a, str>, params: Option<&'a RawValue> },
-    Notification { method: Cow<'a, str>, params: Option<&'a RawValue> },
-}
-
-/// The members of a result that decide what happens next.
-#[derive(Debug, Default)]
-pub struct Outcome<'a> {
-    pub result_type: Option<ResultType>,
-    pub is_error: Option<bool>,
-    pub content: Option<Raw<'a>>,
-    pub input_requests: Option<Raw<'a>>,
-    pub request_state: Option<Raw<'a>>,
-    json: &'a str,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ResultType {
-    Complete,
-    InputRequired,
-    Task,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct RpcError<'a> {
-    pub code: i64,
-    #[serde(borrow)]
-    pub message: Cow<'a, str>,
-    #[serde(borrow)]
-    pub data: Option<&'a RawValue>,
-}
-
-/// How a call ended, before a scenario's expectations judge it.
-#[derive(Debug)]
-pub enum Ending<'a> {
-    /// A complete result, which may have `isError`.
-    Result(Outcome<'a>),
-    Error(RpcError<'a>),
-    /// An HTTP status outside 2xx with no JSON-RPC error, and what came with it.
-    Status(u16, Cow<'a, str>),
-}
-
 impl<'a> Message<'a> {
     #[inline]
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Failure> {
-        let text = str::from_utf8(bytes)
-            .map_err(|error| invalid(error, &String::from_utf8_lossy(bytes)))?;
+        let text = simdutf8::basic::from_utf8(bytes)
+            .map_err(|_| invalid("it is not UTF-8", &String::from_utf8_lossy(bytes)))?;
         let (mut reader, mut outcome) = (Reader::default(), Outcome::default());
         let [mut version, mut id, mut method, mut params, mut result, mut error] = [None; 6];
         scan(text, |scanner| {
@@ -113,64 +67,6 @@ impl<'a> Outcome<'a> {
         scan(result, |scanner| reader.result(scanner, &mut outcome))?;
         reader.finish(result).map(|()| outcome)
     }
-
-    /// The whole result object.
-    pub fn json(&self) -> &'a str {
-        self.json
-    }
-
-    /// Further members of the result, as `T` describes them.
-    pub fn read<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
-        read_object(self.json)
-    }
-
-    /// The text blocks of `content`, joined by newlines.
-    pub fn text(&self) -> Cow<'a, str> {
-        #[derive(Deserialize)]
-        struct Block<'a> {
-            #[serde(borrow)]
-            text: Option<Text<'a>>,
-        }
-        let blocks = self
-            .content
-            .and_then(|content| serde_json::from_str::<Vec<Block>>(content.text()).ok());
-        let texts =
-            blocks.into_iter().flatten().filter_map(|block| block.text).map(|Text(text)| text);
-        texts
-            .reduce(|joined, text| Cow::Owned(joined.into_owned() + "\n" + &text))
-            .unwrap_or_default()
-    }
-}
-
-impl Ending<'_> {
-    /// The failure that this is to a caller who expects success.
-    pub fn failure(&self) -> Option<Failure> {
-        match self {
-            Self::Result(result) if result.is_error == Some(true) => {
-                Some(Failure::new(ErrorClass::ToolError, result.text()))
-            }
-            Self::Result(_) => None,
-            Self::Error(error) => Some(Failure::new(ErrorClass::RpcError, error.to_string())),
-            Self::Status(status, detail) => Some(Failure::new(
-                ErrorClass::HttpStatus,
-                format!("HTTP {status} {detail}").trim_end(),
-            )),
-        }
-    }
-}
-
-impl fmt::Display for RpcError<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.code, self.message)
-    }
-}
-
-/// The number that an id holds. Every id that we send is a small integer, which JSON may also spell `7.0`.
-#[inline]
-pub fn numeric_id(id: &str) -> Option<u64> {
-    id.parse().ok().or_else(|| {
-        id.parse::<f64>().ok().filter(|n| n.fract() == 0.0 && *n > 0.0).map(|n| n as u64)
-    })
 }
 
 /// The first flaw in a message that is valid JSON.
@@ -191,6 +87,7 @@ impl Reader {
                 "resultType" => self.keep(&mut result_type, value),
                 "isError" => self.keep(&mut is_error, value),
                 "content" => self.keep(&mut outcome.content, value),
+                "structuredContent" => outcome.structured_content = Some(value),
                 "inputRequests" => self.keep(&mut outcome.input_requests, value),
                 "requestState" => self.keep(&mut outcome.request_state, value),
                 _ => {}
@@ -246,10 +143,9 @@ fn scan<'a>(
     text: &'a str,
     read: impl FnOnce(&mut Scanner<'a>) -> Scan<Raw<'a>>,
 ) -> Result<(), Failure> {
-    let mut scanner = Scanner::new(text);
-    match read(&mut scanner).and_then(|_| scanner.finish()) {
+    match Scanner::whole(text, read) {
         // A lone surrogate in a tool's text is the tool's business.
-        Ok(()) | Err(Rule::JsonValue) => Ok(()),
+        Ok(_) | Err(Rule::JsonValue) => Ok(()),
         Err(Rule::JsonDepth) => {
             Err(invalid(format_args!("it nests past the limit of {MAX_DEPTH} levels"), text))
         }
@@ -263,7 +159,7 @@ fn is_text(value: Raw<'_>, text: &str) -> bool {
         || value.as_str().is_some_and(|unescaped| unescaped == text)
 }
 
-fn read_object<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
+pub fn read_object<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
     serde_json::from_str(json).map(|Object(value)| value).map_err(|error| invalid(error, json))
 }
 
@@ -271,10 +167,6 @@ fn read_object<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
 fn invalid(why: impl fmt::Display, text: &str) -> Failure {
     Failure::protocol(format!("invalid reply ({why}): {text}"))
 }
-
-/// A string that is borrowed unless it has escapes, even inside an `Option`.
-#[derive(Debug, Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 /// A `T` that must be written as an object: serde alone would also fill a struct from an array.
 struct Object<T>(T);
@@ -301,6 +193,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::protocol::{ErrorClass, reply::numeric_id};
 
     #[test]
     fn a_result_is_read_in_any_member_order() {

@@ -1,0 +1,118 @@
+//! What a server sends, as far as a client needs to know it.
+
+mod read;
+
+use std::{borrow::Cow, fmt};
+
+use read::read_object;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{ErrorClass, Failure, Raw};
+
+/// One JSON-RPC message from a server.
+#[derive(Debug)]
+pub enum Message<'a> {
+    Result { id: Raw<'a>, result: Outcome<'a> },
+    Error { id: Option<Raw<'a>>, error: RpcError<'a> },
+    Request { id: Raw<'a>, method: Cow<'a, str>, params: Option<&'a RawValue> },
+    Notification { method: Cow<'a, str>, params: Option<&'a RawValue> },
+}
+
+/// The members of a result that decide what happens next.
+#[derive(Debug, Default)]
+pub struct Outcome<'a> {
+    pub result_type: Option<ResultType>,
+    pub is_error: Option<bool>,
+    pub content: Option<Raw<'a>>,
+    pub structured_content: Option<Raw<'a>>,
+    pub input_requests: Option<Raw<'a>>,
+    pub request_state: Option<Raw<'a>>,
+    json: &'a str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ResultType {
+    Complete,
+    InputRequired,
+    Task,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct RpcError<'a> {
+    pub code: i64,
+    #[serde(borrow)]
+    pub message: Cow<'a, str>,
+    #[serde(borrow)]
+    pub data: Option<&'a RawValue>,
+}
+
+/// How a call ended, before a scenario's expectations judge it.
+#[derive(Debug)]
+pub enum Ending<'a> {
+    /// A complete result, which may have `isError`.
+    Result(Outcome<'a>),
+    Error(RpcError<'a>),
+    /// An HTTP status outside 2xx with no JSON-RPC error, and what came with it.
+    Status(u16, Cow<'a, str>),
+}
+
+impl<'a> Outcome<'a> {
+    /// The whole result object.
+    pub fn json(&self) -> &'a str {
+        self.json
+    }
+
+    /// Further members of the result, as `T` describes them.
+    pub fn read<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
+        read_object(self.json)
+    }
+
+    /// The text blocks of `content`, joined by newlines.
+    pub fn text(&self) -> Cow<'a, str> {
+        let mut joined: Option<Cow<'a, str>> = None;
+        if let Some(content) = self.content {
+            content.members_of_items("text", |text| match (&mut joined, text.as_str()) {
+                (Some(joined), Some(text)) => joined.to_mut().extend(["\n", &text]),
+                (None, first) => joined = first,
+                (_, None) => {}
+            });
+        }
+        joined.unwrap_or_default()
+    }
+}
+
+impl Ending<'_> {
+    /// The failure that this is to a caller who expects success.
+    pub fn failure(&self) -> Option<Failure> {
+        match self {
+            Self::Result(result) if result.is_error == Some(true) => {
+                Some(Failure::new(ErrorClass::ToolError, result.text()))
+            }
+            Self::Result(_) => None,
+            Self::Error(error) => Some(Failure::new(ErrorClass::RpcError, error.to_string())),
+            Self::Status(status, detail) => Some(Failure::new(
+                ErrorClass::HttpStatus,
+                format!("HTTP {status} {detail}").trim_end(),
+            )),
+        }
+    }
+}
+
+impl fmt::Display for RpcError<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.code, self.message)
+    }
+}
+
+/// The number that an id holds. Every id that we send is a small integer, which JSON may also spell `7.0`.
+#[inline]
+pub fn numeric_id(id: &str) -> Option<u64> {
+    id.parse().ok().or_else(|| {
+        id.parse::<f64>().ok().filter(|n| n.fract() == 0.0 && *n > 0.0).map(|n| n as u64)
+    })
+}
+
+/// A string that is borrowed unless it has escapes, even inside an `Option`.
+#[derive(Debug, Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
