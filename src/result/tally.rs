@@ -150,9 +150,12 @@ impl Tally {
                 None => self.calls.push(call.clone()),
             }
         }
-        for replica in &other.replicas {
-            match self.replicas.iter_mut().find(|ours| ours.name == replica.name) {
-                Some(ours) => {
+        for (index, replica) in other.replicas.iter().enumerate() {
+            // The two lists are mostly in one order, so the search begins at the same place.
+            let mut places = (index..self.replicas.len()).chain(0..index.min(self.replicas.len()));
+            match places.find(|&place| self.replicas[place].name == replica.name) {
+                Some(place) => {
+                    let ours = &mut self.replicas[place];
                     ours.requests += replica.requests;
                     ours.ok += replica.ok;
                     ours.failed += replica.failed;

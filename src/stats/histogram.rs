@@ -12,10 +12,25 @@ const SIGNIFICANT_DIGITS: u8 = 3;
 /// In bytes: more than nine for every bucket that three digits allow.
 const MAX_ENCODED: u64 = 1 << 20;
 
-/// A histogram that grows to fit, and takes no memory while empty. It is saved as a [`Packed`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// Buckets take 16 KiB or more, and a large scenario has thousands of histograms in each interval.
+const MAX_LOOSE: usize = 256;
+
+type Buckets = hdrhistogram::Histogram<u64>;
+
+/// A histogram that grows to fit, and takes little memory while it holds little. It is saved as a [`Packed`].
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "Packed", try_from = "Packed")]
-pub struct Histogram(Option<Box<hdrhistogram::Histogram<u64>>>);
+pub struct Histogram {
+    buckets: Option<Box<Buckets>>,
+    /// The values, until there are buckets.
+    loose: Vec<u64>,
+}
+
+impl PartialEq for Histogram {
+    fn eq(&self, other: &Self) -> bool {
+        self.buckets() == other.buckets()
+    }
+}
 
 impl Histogram {
     /// Rounds to the nearest microsecond.
@@ -29,19 +44,23 @@ impl Histogram {
     /// Adds one value, in microseconds.
     #[inline]
     pub fn record_us(&mut self, microseconds: u64) {
+        if self.buckets.is_none() && self.loose.len() < MAX_LOOSE {
+            return self.loose.push(microseconds);
+        }
         self.buckets_mut().record(microseconds).expect("the histogram grows to fit");
     }
 
     /// Takes in every value of another.
     pub fn add(&mut self, other: &Self) {
-        if let Some(other) = other.buckets() {
+        other.loose.iter().for_each(|&value| self.record_us(value));
+        if let Some(other) = other.buckets.as_deref() {
             self.buckets_mut().add(other).expect("the histogram grows to fit");
         }
     }
 
     /// How many values were recorded.
     pub fn count(&self) -> u64 {
-        self.buckets().map_or(0, |buckets| buckets.len())
+        self.buckets.as_ref().map_or(self.loose.len() as u64, |buckets| buckets.len())
     }
 
     /// Whether none was recorded.
@@ -55,44 +74,35 @@ impl Histogram {
     }
 
     /// `None` when nothing was recorded.
-    pub fn buckets(&self) -> Option<&hdrhistogram::Histogram<u64>> {
-        self.0.as_deref()
+    pub fn buckets(&self) -> Option<Cow<'_, Buckets>> {
+        let dense = self.buckets.as_deref().map(Cow::Borrowed);
+        dense.or_else(|| (!self.is_empty()).then(|| Cow::Owned(buckets_of(&self.loose))))
     }
 
     #[inline]
-    fn buckets_mut(&mut self) -> &mut hdrhistogram::Histogram<u64> {
-        self.0.get_or_insert_with(|| {
-            Box::new(
-                hdrhistogram::Histogram::new(SIGNIFICANT_DIGITS).expect("three digits are valid"),
-            )
-        })
+    fn buckets_mut(&mut self) -> &mut Buckets {
+        self.buckets.get_or_insert_with(|| Box::new(buckets_of(&std::mem::take(&mut self.loose))))
     }
 
     /// Its usual figures.
     pub fn summary(&self) -> Summary {
-        Summary {
-            count: self.count(),
-            min: self.buckets().map(|buckets| buckets.min()),
-            mean: self.buckets().map(|buckets| buckets.mean()),
-            p50: self.quantile(0.5),
-            p90: self.quantile(0.9),
-            p99: self.quantile(0.99),
-            p999: self.quantile(0.999),
-            max: self.buckets().map(|buckets| buckets.max()),
-        }
+        self.buckets().as_deref().map(Summary::of).unwrap_or_default()
     }
 
     /// As a result saves it.
     pub fn pack(&self) -> Packed {
-        let histogram = self.buckets().map(|buckets| {
-            let mut bytes = Vec::new();
-            V2DeflateSerializer::new()
-                .serialize(buckets, &mut bytes)
-                .expect("counts fit in 63 bits");
-            BASE64_STANDARD.encode(bytes)
-        });
-        Packed { summary: self.summary(), histogram }
+        let Some(buckets) = self.buckets() else { return Packed::default() };
+        let mut bytes = Vec::new();
+        V2DeflateSerializer::new().serialize(&buckets, &mut bytes).expect("counts fit in 63 bits");
+        Packed { summary: Summary::of(&buckets), histogram: Some(BASE64_STANDARD.encode(bytes)) }
     }
+}
+
+#[cold]
+fn buckets_of(values: &[u64]) -> Buckets {
+    let mut buckets = Buckets::new(SIGNIFICANT_DIGITS).expect("three digits are valid");
+    values.iter().for_each(|&value| buckets.record(value).expect("the histogram grows to fit"));
+    buckets
 }
 
 /// In microseconds; each figure is null when nothing was recorded.
@@ -114,6 +124,22 @@ pub struct Summary {
     pub p999: Option<u64>,
     /// The greatest.
     pub max: Option<u64>,
+}
+
+impl Summary {
+    fn of(buckets: &Buckets) -> Self {
+        let at = |quantile| Some(buckets.value_at_quantile(quantile));
+        Self {
+            count: buckets.len(),
+            min: Some(buckets.min()),
+            mean: Some(buckets.mean()),
+            p50: at(0.5),
+            p90: at(0.9),
+            p99: at(0.99),
+            p999: at(0.999),
+            max: Some(buckets.max()),
+        }
+    }
 }
 
 /// A histogram of microseconds, compressed, beside its usual figures.
@@ -191,6 +217,22 @@ impl JsonSchema for Histogram {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn few_values_and_many_add_up_as_buckets_alone_would() {
+        let sizes = [1, MAX_LOOSE, MAX_LOOSE + 1];
+        for (left, right) in sizes.into_iter().flat_map(|left| sizes.map(|right| (left, right))) {
+            let values: Vec<u64> = (0..left + right).map(|n| (n as u64).pow(3)).collect();
+            let [mut sum, other] = [&values[..left], &values[left..]].map(|part| {
+                let mut histogram = Histogram::default();
+                part.iter().for_each(|&value| histogram.record_us(value));
+                histogram
+            });
+            sum.add(&other);
+            assert_eq!(sum.summary(), Summary::of(&buckets_of(&values)));
+            assert_eq!(sum.count(), values.len() as u64);
+        }
+    }
 
     #[test]
     fn saving_keeps_every_bucket_and_damage_is_noticed() {
