@@ -4,7 +4,7 @@ use std::{fs, io, path::Path};
 
 use serde_json::json;
 
-use crate::responder::Ports;
+use crate::support::responder::Ports;
 
 const ECHO: &str = r#"--tool echo --args '{"message":"hello"}'"#;
 const HEADERS: [(&str, &str); 5] = [

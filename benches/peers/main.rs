@@ -4,18 +4,19 @@
 
 mod cases;
 mod floor;
-mod process;
-mod responder;
+#[path = "../support/mod.rs"]
+mod support;
 
 use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use clap::Parser;
-use process::Cost;
 use serde_json::Value;
-
-const GENERATOR_CORE: usize = 0;
-const RESPONDER_CORE: usize = 1;
+use support::{
+    GENERATOR_CORE, RESPONDER_CORE,
+    process::{self, Cost},
+    responder, spread,
+};
 
 /// The first case of a group is the one that the others are set against.
 const GROUPS: [(&str, &[&str]); 7] = [
@@ -66,6 +67,7 @@ fn main() -> anyhow::Result<()> {
     mcpvolley::system::resources::raise_file_limit();
     let (ports, directory) = (responder::serve_http(RESPONDER_CORE)?, tempfile::tempdir()?);
     cases::write_files(directory.path(), &ports)?;
+    responder::answer_from(directory.path());
     let all = GROUPS.map(|(name, _)| name.to_owned());
     for group in if args.groups.is_empty() { &all[..] } else { &args.groups } {
         let named = GROUPS.iter().find(|(name, _)| name == group);
@@ -97,28 +99,16 @@ fn sample(
         words.splice(..1, [&args.binary, "run", "--out", "result.json"].map(str::to_owned));
     }
     // A child would inherit the pinning, so the two ends of a pipe share both cores.
-    let mut cost =
-        process::measure(&words, directory, (case != "stdio").then_some(GENERATOR_CORE))?;
+    let cost = process::measure(&words, directory, (case != "stdio").then_some(GENERATOR_CORE))?;
     if !is_ours {
         return Ok(Sample { cost, result: None });
     }
-    let result: Value = serde_json::from_slice(&std::fs::read(directory.join("result.json"))?)?;
-    let totals = &result["totals"];
-    if case == "stdio" {
-        cost.requests = totals["requests"].as_u64().context("the result has totals")?;
-    }
-    ensure!(
-        totals["ok"] == totals["scheduled"] && totals["requests"] == cost.requests,
-        "{case}: the responder counted {}, but {totals}",
-        cost.requests
-    );
+    let result = cost.agreeing_result(directory).context(case.to_owned())?;
     Ok(Sample { cost, result: Some(result) })
 }
 
 fn print_table(group: &str, cases: &[&str], samples: &[Vec<Sample>]) {
-    let cpu = |sample: &Sample| {
-        (sample.cost.user_s + sample.cost.system_s) * 1e6 / sample.cost.requests as f64
-    };
+    let cpu = |sample: &Sample| sample.cost.cpu_s() * 1e6 / sample.cost.requests as f64;
     let user = |sample: &Sample| sample.cost.user_s * 1e6 / sample.cost.requests as f64;
     println!(
         "\n| {group} | CPU µs per request | of which user | CPU over {} (range) | user alone | peak MB | ok/s | lag p50 µs |",
@@ -149,12 +139,4 @@ fn print_table(group: &str, cases: &[&str], samples: &[Vec<Sample>]) {
             reported("/lag_us/p50"),
         );
     }
-}
-
-/// The least, the median and the most.
-fn spread(figures: impl Iterator<Item = f64>) -> [f64; 3] {
-    let mut sorted: Vec<_> = figures.collect();
-    sorted.sort_by(f64::total_cmp);
-    let last = sorted.len() - 1;
-    [sorted[0], sorted[last / 2].midpoint(sorted[last.div_ceil(2)]), sorted[last]]
 }

@@ -1,18 +1,21 @@
 //! The least that a server can do: find the id, and send it back in a fixed reply.
 //!
-//! The path picks the shape: `/json`, `/sse` or `/legacy`. Calls are counted here, so no generator's report is trusted.
+//! The path picks the shape: `/json`, `/sse`, `/gzip` or `/legacy`. Calls are counted here, so no generator's report is trusted.
 
 use std::{
     convert::Infallible,
+    fs,
     io::{self, Read, Write},
     net::{Ipv4Addr, SocketAddr},
+    path::Path,
     sync::{
-        Arc, LazyLock,
+        Arc, LazyLock, RwLock,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
 use bytes::{Buf, Bytes, BytesMut};
+use flate2::{Compression, write::GzEncoder};
 use http_body_util::{BodyExt, Full};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use memchr::memmem::Finder;
@@ -22,7 +25,48 @@ use tokio::{
 };
 
 /// `tools/call` requests answered.
-pub static CALLS: AtomicU64 = AtomicU64::new(0);
+static CALLS: AtomicU64 = AtomicU64::new(0);
+/// Where a responder on stdio leaves its count.
+const COUNT_FILE: &str = "calls";
+
+/// The requests answered since this was last asked, here or by a process that ran in `directory`.
+pub fn take_count(directory: &Path) -> u64 {
+    let file = directory.join(COUNT_FILE);
+    let on_stdio = fs::read_to_string(&file).ok().and_then(|count| count.parse().ok());
+    let _ = fs::remove_file(file);
+    CALLS.swap(0, Relaxed) + on_stdio.unwrap_or(0)
+}
+
+struct Replies {
+    echoed: String,
+    /// The end of a reply from `echoed` on, as one member of a gzip stream.
+    gzipped: Vec<u8>,
+    tools: String,
+}
+
+static REPLIES: LazyLock<RwLock<Replies>> =
+    LazyLock::new(|| RwLock::new(Replies::in_directory(Path::new("."))));
+
+impl Replies {
+    fn in_directory(directory: &Path) -> Self {
+        let read = |name, usual: &str| {
+            fs::read_to_string(directory.join(name)).unwrap_or_else(|_| usual.to_owned())
+        };
+        let echoed = read("echoed.json", ECHOED);
+        let gzipped = gzip(format!("{echoed}}}").as_bytes(), Compression::fast());
+        Self { echoed, gzipped, tools: read("tools.json", TOOLS) }
+    }
+}
+
+/// From now on the results of `echo` and of `tools/list` are any `echoed.json` and `tools.json` there.
+pub fn answer_from(directory: &Path) {
+    *REPLIES.write().unwrap() = Replies::in_directory(directory);
+}
+
+fn gzip(bytes: &[u8], level: Compression) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), level);
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a Vec takes any bytes")
+}
 
 const DISCOVERED: &str =
     r#"{"resultType":"complete","supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}"#;
@@ -44,6 +88,7 @@ static LENGTH: LazyLock<Finder> = LazyLock::new(|| Finder::new("ength: "));
 fn reply(request: &[u8], out: &mut Vec<u8>) -> bool {
     let Some(rest) = request.strip_prefix(br#"{"jsonrpc":"2.0","id":"#) else { return false };
     let (id, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    let replies = REPLIES.read().unwrap();
     let result = match rest.strip_prefix(br#","method":""#).unwrap_or_default() {
         method if let Some(tool) = method.strip_prefix(br#"tools/call","params":{"name":""#) => {
             CALLS.store(CALLS.load(Relaxed) + 1, Relaxed);
@@ -51,7 +96,7 @@ fn reply(request: &[u8], out: &mut Vec<u8>) -> bool {
                 .starts_with(b"book")
                 .then(|| STATE.find(tool).map(|at| tool[at + STATE.needle().len()]))
             {
-                None => ECHOED,
+                None => &replies.echoed,
                 Some(None) => ASK_NAME,
                 Some(Some(b'1')) => ASK_CONFIRMATION,
                 Some(Some(_)) => BOOKED,
@@ -59,7 +104,7 @@ fn reply(request: &[u8], out: &mut Vec<u8>) -> bool {
         }
         method if method.starts_with(b"server/discover") => DISCOVERED,
         method if method.starts_with(b"initialize") => INITIALIZED,
-        _ => TOOLS,
+        _ => &replies.tools,
     };
     [br#"{"jsonrpc":"2.0","id":"#, id, br#","result":"#, result.as_bytes(), b"}"]
         .iter()
@@ -71,20 +116,23 @@ pub fn serve_stdio() -> io::Result<()> {
     let (mut input, mut held, mut out) = (vec![0; 1 << 16], 0, Vec::new());
     let (mut stdin, mut stdout) = (io::stdin().lock(), io::stdout().lock());
     while let read @ 1.. = stdin.read(&mut input[held..])? {
-        let mut start = 0;
+        let (mut start, searched) = (0, held);
         held += read;
-        for end in memchr::memchr_iter(b'\n', &input[..held]) {
+        for end in memchr::memchr_iter(b'\n', &input[searched..held]).map(|at| searched + at) {
             if reply(&input[start..end], &mut out) {
                 out.push(b'\n');
             }
             start = end + 1;
         }
-        input.copy_within(start..held, 0);
-        held -= start;
+        if start > 0 {
+            input.copy_within(start..held, 0);
+            held -= start;
+        }
+        input.resize(input.len().max(held * 2), 0);
         stdout.write_all(&out)?;
         out.clear();
     }
-    Ok(())
+    fs::write(COUNT_FILE, CALLS.load(Relaxed).to_string())
 }
 
 pub struct Ports {
@@ -119,7 +167,7 @@ pub fn serve_http(core: usize) -> anyhow::Result<Ports> {
         }
     };
     std::thread::spawn(move || {
-        crate::process::pin(core).expect("the responder's core exists");
+        super::process::pin(core).expect("the responder's core exists");
         runtime.block_on(std::future::pending::<()>());
     });
     Ok(ports)
@@ -160,6 +208,7 @@ async fn http1(mut stream: impl AsyncRead + AsyncWrite + Unpin) -> io::Result<()
             respond(&input[..head], &input[head..end], &mut body, &mut out)?;
             input.advance(end);
             stream.write_all(&out).await?;
+            stream.flush().await?;
         }
     }
 }
@@ -191,6 +240,14 @@ fn respond(head: &[u8], request: &[u8], body: &mut Vec<u8>, out: &mut Vec<u8>) -
     out.extend_from_slice(b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n");
     if head.starts_with(b"POST /legacy") {
         out.extend_from_slice(b"Mcp-Session-Id: 6f1c9a52e07b4d3c8a15b9e2d4c7f803\r\n");
+    }
+    if head.starts_with(b"POST /gzip")
+        && let replies = REPLIES.read().unwrap()
+        && body[..body.len() - 1].ends_with(replies.echoed.as_bytes())
+    {
+        out.extend_from_slice(b"Content-Encoding: gzip\r\n");
+        *body = gzip(&body[..body.len() - 1 - replies.echoed.len()], Compression::none());
+        body.extend_from_slice(&replies.gzipped);
     }
     [b"Content-Length: ", itoa::Buffer::new().format(body.len()).as_bytes(), b"\r\n\r\n", body]
         .iter()
