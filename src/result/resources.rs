@@ -10,6 +10,8 @@ const MAX_SAMPLES: usize = 500;
 const MIN_TREND: (usize, u64) = (4, 100);
 /// Growth is clear from this many bytes, calls and samples. Less is within an allocator's habits.
 const MIN_CLEAR: (f64, u64, usize) = (2e6, 500, 12);
+/// A garbage-collected heap may rise for the whole of a shorter run.
+const MIN_CLEAR_S: f64 = 3.0;
 
 /// What the target's processes used, with their descendants.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -102,6 +104,7 @@ impl Resources {
             [0, 1, 2].map(|i| &warm[i * (warm.len() - 1) / 3..=(i + 1) * (warm.len() - 1) / 3]);
         let keeps_pace = |part: &&[Sample]| growth(part).is_some_and(|own| own >= overall * 0.6);
         calls >= MIN_CLEAR.1
+            && self.samples[self.samples.len() - 1].at_s - self.samples[0].at_s >= MIN_CLEAR_S
             && overall * calls as f64 >= MIN_CLEAR.0
             && thirds.iter().all(keeps_pace)
     }
@@ -160,6 +163,9 @@ mod tests {
         for (name, shape) in shapes {
             assert!(!resources(21, shape).grows_steadily(), "{name}");
         }
+        let mut brief = resources(21, |n| n * 400_000);
+        brief.samples.iter_mut().for_each(|sample| sample.at_s /= 20.0);
+        assert!(!brief.grows_steadily());
         assert_eq!(resources(3, |n| n << 20).memory_growth, None);
     }
 

@@ -134,6 +134,12 @@ impl Ground {
         self.lanes.iter().find(|lane| lane.subject.revision.era() == revision.era())
     }
 
+    /// The line for `untested`, if some revisions have no lane.
+    pub fn unmutated(&self) -> Option<String> {
+        let line = "Faults and batches in older legacy revisions: choose one with --protocol.";
+        (self.lanes.len() < self.revisions.len()).then(|| line.to_owned())
+    }
+
     pub fn tool(&self, base: &Base) -> Option<&Tool> {
         let mut tools = self.probed.survey.tools.iter();
         tools.find(|tool| base.method == "tools/call" && base.params["name"] == tool.name.as_str())

@@ -126,6 +126,7 @@ pub fn check(
 ) -> Result<Document, Error> {
     validate(target, options, stop, Body::Check, async |runner, summary| {
         summary.release = Some(record::tour(runner, labels, summary).await);
+        summary.untested.extend(runner.ground.unmutated());
         summary.audit = features::audit(runner, summary).await;
         runner.run(cases::fixed(runner.ground).into_iter(), Budget::Cases(u64::MAX), || {}).await;
     })
@@ -142,10 +143,7 @@ pub fn fuzz(
     let began = Instant::now();
     validate(target, options, stop, Body::Fuzz, async |runner, summary| {
         summary.seed = Some(seed);
-        let (tried, all) = (runner.ground.lanes.len(), runner.ground.revisions.len());
-        summary.untested.extend(
-            (tried < all).then(|| "Older legacy revisions: choose one with --protocol.".to_owned()),
-        );
+        summary.untested.extend(runner.ground.unmutated());
         summary.untested.extend(
             (runner.ground.ways.len() > 1)
                 .then(|| "Every URL but the first: check audits replicas.".to_owned()),

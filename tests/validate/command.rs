@@ -4,7 +4,7 @@ use mcpvolley::protocol::Era;
 use serde_json::json;
 
 use crate::{
-    bent::{Bent, trim},
+    bent::{Bent, Reply, trim},
     support::{
         command::{Workspace, mcpvolley},
         serve,
@@ -99,4 +99,21 @@ fn a_server_of_the_http_sse_transport_is_checked_too() {
     assert_eq!(result["target"]["transport"], "sse");
     assert!(result["findings"].as_array().unwrap().iter().all(|one| one["level"] == "note"));
     assert!(result["cases"].as_u64() > Some(100));
+}
+
+#[test]
+fn an_older_revision_is_said_to_be_untested_until_it_is_chosen() {
+    let unbatched = Bent::new(Era::Legacy, |request, forward| match request.json.is_array() {
+        true => {
+            Reply::new(400, [json!({"jsonrpc": "2.0", "error": {"code": -32600, "message": "No"}})])
+        }
+        false => trim(forward(request)),
+    });
+    let check = |flags| mcpvolley(&format!("check --json {flags} --url {}", unbatched.url));
+    assert!(check("").result(0)["untested"].to_string().contains("--protocol"));
+    let chosen = check("--protocol 2025-03-26").result(1);
+    assert!(
+        chosen["findings"][0]["message"].as_str().unwrap().starts_with("A batch is not served")
+    );
+    assert!(!chosen["untested"].to_string().contains("--protocol"));
 }

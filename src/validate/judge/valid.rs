@@ -77,7 +77,13 @@ impl Judge<'_> {
             level = level.max(Level::Should);
         }
         if level > Level::Note {
-            self.fail(Duty::Serve, "a result").at_most(level).because(&answer.signature());
+            let violation =
+                self.fail(Duty::Serve, "a result").at_most(level).because(&answer.signature());
+            if matches!(planted.kind, Kind::Batch(_)) {
+                violation.message =
+                    "A batch is not served, though a server that agrees to 2025-03-26 must take one."
+                        .to_owned();
+            }
         }
     }
 }
