@@ -1,5 +1,7 @@
 //! Lines, from bytes that arrive in any split.
 
+use std::ops::Range;
+
 use bytes::{Buf, BytesMut};
 
 use super::{Error, MAX_MESSAGE_BYTES};
@@ -63,8 +65,18 @@ impl Lines {
         &self.buffer[self.start..self.end]
     }
 
+    /// Where the last `length` bytes of the current line are, for [`Self::at`].
+    pub(super) fn place_of_tail(&self, length: usize) -> Range<usize> {
+        self.end - length..self.end
+    }
+
+    /// Part of an earlier line. Every line stays in place until the next [`Self::input`].
+    pub(super) fn at(&self, place: Range<usize>) -> &[u8] {
+        &self.buffer[place]
+    }
+
     pub(super) fn buffered(&self) -> usize {
-        self.buffer.len() - self.next
+        self.buffer.len()
     }
 
     pub(super) fn clear(&mut self) {

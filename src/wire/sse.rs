@@ -1,6 +1,6 @@
 //! Server-sent events, as the HTML standard interprets them.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use super::{Error, Lines, MAX_HEAD_BYTES, MAX_MESSAGE_BYTES};
 
@@ -9,6 +9,8 @@ pub struct Events {
     lines: Lines,
     /// Each `data:` line so far, with a newline after it.
     data: Vec<u8>,
+    /// The only `data:` line so far, which is not copied unless more input comes first.
+    lone_data: Option<Range<usize>>,
     name: Vec<u8>,
     id: Vec<u8>,
     /// An id counts only once its event is whole, or resuming would skip that event.
@@ -26,6 +28,7 @@ impl Default for Events {
             data,
             name,
             id,
+            lone_data: None,
             pending_id: None,
             retry: None,
             at_start: true,
@@ -39,17 +42,26 @@ impl Events {
     pub fn restart(&mut self) {
         self.lines.clear();
         self.id.clear();
-        self.pending_id = None;
+        (self.lone_data, self.pending_id) = (None, None);
         (self.retry, self.at_start, self.dispatched) = (None, true, true);
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        self.copy_lone_data();
         self.lines.input().extend_from_slice(bytes);
+    }
+
+    fn copy_lone_data(&mut self) {
+        if let Some(place) = self.lone_data.take() {
+            self.data.extend_from_slice(self.lines.at(place));
+            self.data.extend((!self.dispatched).then_some(b'\n'));
+        }
     }
 
     /// Moves to the next event that has a `data` field, if a whole one has arrived.
     pub fn advance(&mut self) -> Result<bool, Error> {
         if std::mem::take(&mut self.dispatched) {
+            self.lone_data = None;
             self.data.clear();
             self.name.clear();
         }
@@ -62,7 +74,7 @@ impl Events {
                 if let Some(id) = self.pending_id.take() {
                     self.id = id;
                 }
-                if self.data.pop().is_some() {
+                if self.lone_data.is_some() || self.data.pop().is_some() {
                     self.dispatched = true;
                     return Ok(true);
                 }
@@ -73,13 +85,7 @@ impl Events {
                 line.split_at(line.iter().position(|&byte| byte == b':').unwrap_or(line.len()));
             let value = value.strip_prefix(b": ").or(value.strip_prefix(b":")).unwrap_or(value);
             match field {
-                b"data" if self.data.len() + value.len() > MAX_MESSAGE_BYTES => {
-                    return Err(Error::MessageTooLarge);
-                }
-                b"data" => {
-                    self.data.extend_from_slice(value);
-                    self.data.push(b'\n');
-                }
+                b"data" => self.add_data(self.lines.place_of_tail(value.len()))?,
                 b"event" | b"id" if value.len() > MAX_HEAD_BYTES => {
                     return Err(Error::FieldTooLarge);
                 }
@@ -98,13 +104,25 @@ impl Events {
         Ok(false)
     }
 
+    fn add_data(&mut self, place: Range<usize>) -> Result<(), Error> {
+        self.copy_lone_data();
+        if self.data.len() + place.len() > MAX_MESSAGE_BYTES {
+            return Err(Error::MessageTooLarge);
+        }
+        self.lone_data = Some(place);
+        if !self.data.is_empty() {
+            self.copy_lone_data();
+        }
+        Ok(())
+    }
+
     /// The current event's type.
     pub fn name(&self) -> &[u8] {
         if self.name.is_empty() { b"message" } else { &self.name }
     }
 
     pub fn data(&self) -> &[u8] {
-        &self.data
+        self.lone_data.clone().map_or(&self.data, |place| self.lines.at(place))
     }
 
     /// The last event id that the stream gave, from which it can be resumed.

@@ -13,8 +13,9 @@ use tokio::{io::AsyncWrite, net::TcpStream};
 
 use super::{Shared, Socket, State};
 
-/// Anything larger is written at once, as copying it would cost more than a wake-up.
-const MAX_HELD_BYTES: usize = 4 << 10;
+/// Room for a TLS record or an HTTP/2 frame. Anything larger is written at once, and not copied.
+const MAX_PIECE_BYTES: usize = 17 << 10;
+const MAX_HELD_BYTES: usize = 64 << 10;
 const MAX_BATCH: usize = 64;
 
 pub struct Outbox {
@@ -64,8 +65,11 @@ pub fn poll_write(
 ) -> Poll<io::Result<usize>> {
     let mut state = socket.borrow_mut();
     let State { tcp, outbox, .. } = &mut *state;
-    ready!(outbox.poll_write_held(tcp, context))?;
-    if bytes.len() > MAX_HELD_BYTES {
+    let is_large = bytes.len() > MAX_PIECE_BYTES;
+    if is_large || !outbox.is_in_batch || outbox.held.len() >= MAX_HELD_BYTES {
+        ready!(outbox.poll_write_held(tcp, context))?;
+    }
+    if is_large {
         return Pin::new(tcp).poll_write(context, bytes);
     }
     outbox.held.extend_from_slice(bytes);
