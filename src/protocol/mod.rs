@@ -7,6 +7,7 @@ pub mod code;
 pub mod dialect;
 #[warn(missing_docs)]
 mod failure;
+#[warn(missing_docs)]
 mod json;
 pub mod meta;
 pub mod mirror;

@@ -21,14 +21,17 @@ pub const MAX_DEPTH: usize = 100;
 pub struct Raw<'a>(&'a str);
 
 impl<'a> Raw<'a> {
+    /// The JSON, as it was written.
     pub fn text(self) -> &'a str {
         self.0
     }
 
+    /// Whether the value is an object.
     pub fn is_object(self) -> bool {
         self.0.starts_with('{')
     }
 
+    /// Whether the value is a string.
     pub fn is_string(self) -> bool {
         self.0.starts_with('"')
     }
@@ -40,6 +43,7 @@ impl<'a> Raw<'a> {
             || self.as_f64().is_some_and(|number| number.fract() == 0.0)
     }
 
+    /// The value of a number.
     pub fn as_f64(self) -> Option<f64> {
         self.0.parse().ok()
     }
@@ -71,6 +75,7 @@ impl<'a> Raw<'a> {
     }
 
     /// Visits the member `key` of each object in an array.
+    #[doc(hidden)]
     pub fn members_of_items(self, key: &str, mut visit: impl FnMut(Self)) {
         let _ = Scanner::new(self.0).array(|scanner| {
             scanner.follow(&[key]).map(|found| {
@@ -83,6 +88,7 @@ impl<'a> Raw<'a> {
 
     /// Follows member names and indexes from the value that `json` begins with, in one pass. It ends
     /// early at a string, and returns what is left of `path` too.
+    #[doc(hidden)]
     pub fn follow<'p, K: AsRef<str>>(json: &'a str, path: &'p [K]) -> Option<(Self, &'p [K])> {
         Scanner::new(json).follow(path).ok()?
     }
