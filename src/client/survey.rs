@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Client, Context, Error, Terms, Way,
     negotiate::{Agreed, Negotiation},
-    session::{MAX_VALUES, Session, count_values},
+    session::Session,
 };
 use crate::{
     protocol::{
@@ -15,6 +15,7 @@ use crate::{
         call::MAX_PAGES,
         meta,
         negotiate::{Heard, strings},
+        tree::{MAX_VALUES, count_values},
     },
     result::TargetInfo,
     scenario::Address,

@@ -21,6 +21,7 @@ pub mod rules;
 pub mod text;
 #[warn(missing_docs)]
 mod tool;
+pub mod tree;
 
 pub use dialect::Dialect;
 pub use failure::{ErrorClass, Failure};

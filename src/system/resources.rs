@@ -9,6 +9,8 @@ use rustix::{
 };
 
 const READY_DESCRIPTORS: u64 = 16_384;
+/// macOS has no hard limit by default, but refuses a soft one that is infinite. This is its `OPEN_MAX`.
+const WITHOUT_HARD_LIMIT: u64 = 10_240;
 
 pub fn thread_cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
@@ -17,11 +19,12 @@ pub fn thread_cpu_time() -> Duration {
 /// Takes all the file descriptors that this process is allowed: the usual 1,024 are fewer than a run may need.
 pub fn raise_file_limit() {
     let limit = getrlimit(Resource::Nofile);
+    let most = limit.maximum.unwrap_or(limit.current.unwrap_or(0).max(WITHOUT_HARD_LIMIT));
     // If this is refused, running out is reported when it happens.
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(most), ..limit });
     // Linux stalls a thread for milliseconds each time that it doubles a shared table of descriptors.
     // Growing it now keeps that out of the latency of the calls that open connections.
-    let highest = limit.maximum.map_or(READY_DESCRIPTORS, |most| most.min(READY_DESCRIPTORS)) - 1;
+    let highest = most.min(READY_DESCRIPTORS) - 1;
     let _ = fcntl_dupfd_cloexec(io::stderr(), highest as _);
 }
 

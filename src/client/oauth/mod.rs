@@ -16,6 +16,7 @@ use url::Url;
 
 use super::{Context, Error};
 use crate::{
+    protocol::tree,
     scenario::{Address, Http2, OAuth, Target},
     transport::{Bearer, Endpoint, Http, Issuer, Request},
     wire::Head,
@@ -89,6 +90,8 @@ async fn fetch(
     let mut response =
         Http::new(Arc::new(endpoint)).fetch(request).await.map_err(|error| error.to_string())?;
     let has_body = response.advance().await.map_err(|error| error.to_string())?;
-    let body = has_body.then(|| serde_json::from_slice(response.body().message()).ok()).flatten();
+    let body = has_body
+        .then(|| tree::parse(str::from_utf8(response.body().message()).ok()?).ok())
+        .flatten();
     Ok((response.head().clone(), body.unwrap_or_default()))
 }

@@ -5,13 +5,10 @@ use serde_json::Value;
 use super::{AFFINITY_TRIES, Session};
 use crate::{
     client::{Fault, Trace, exchange::demand},
-    protocol::{ErrorClass, Failure, call::Call, negotiate::Heard, reply::Ending},
+    protocol::{ErrorClass, Failure, call::Call, negotiate::Heard, reply::Ending, tree},
     transport,
     wire::Head,
 };
-
-/// A tree of JSON takes some forty times the memory of its text, so set-up limits values as well as bytes.
-pub const MAX_VALUES: usize = 2_000_000;
 
 /// The answer to a request of set-up.
 pub struct Said {
@@ -64,12 +61,10 @@ impl Said {
 
 fn hear(ending: Ending<'_>, head: Option<&Head>) -> Heard {
     match ending {
-        Ending::Result(result) if count_values(result.json()) > MAX_VALUES => {
-            Heard::Invalid(format!("a result that passes the limit of {MAX_VALUES} JSON values"))
-        }
-        Ending::Result(result) => {
-            result.read().map_or_else(|failure| Heard::Invalid(failure.detail), Heard::Result)
-        }
+        Ending::Result(result) => tree::parse(result.json()).map_or_else(
+            |why| Heard::Invalid(format!("a result that cannot be read: {why}")),
+            Heard::Result,
+        ),
         Ending::Status(status, detail) => Heard::Status(status, detail.into_owned()),
         Ending::Error(error) => Heard::Error {
             status: head.map(|head| head.status),
@@ -78,16 +73,7 @@ fn hear(ending: Ending<'_>, head: Option<&Head>) -> Heard {
                 || error.message.to_string(),
                 |demand| format!("{} {demand}", error.message),
             ),
-            data: error
-                .data
-                .filter(|data| count_values(data.get()) <= MAX_VALUES)
-                .and_then(|data| serde_json::from_str(data.get()).ok())
-                .unwrap_or_default(),
+            data: error.data.and_then(|data| tree::parse(data.get()).ok()).unwrap_or_default(),
         },
     }
-}
-
-/// No fewer than the values that `json` holds.
-pub fn count_values(json: &str) -> usize {
-    memchr::memchr3_iter(b',', b'[', b'{', json.as_bytes()).count()
 }

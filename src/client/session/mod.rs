@@ -9,7 +9,7 @@ use std::{
     time::Instant,
 };
 
-pub(super) use ask::{MAX_VALUES, Said, count_values};
+pub(super) use ask::Said;
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, Fault, Trace, exchange::Exchange};

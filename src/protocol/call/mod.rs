@@ -17,7 +17,7 @@ use super::{
 };
 
 /// The most that a state, cursor, task id or question's key may hold: every call in flight keeps copies.
-const MAX_ECHO_BYTES: usize = 1 << 20;
+pub const MAX_ECHO_BYTES: usize = 1 << 20;
 pub const MAX_PAGES: u32 = 10_000;
 /// Enough for the start of a request, with the longest id.
 const ROOM_FOR_ID: usize = BEFORE_ID.len() + 20;

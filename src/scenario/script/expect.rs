@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use jsonschema::json::JsonText;
 use regex::Regex;
-use serde_json::Value;
 
 use super::{
     capture,
     reading::{self, with_rendered},
 };
 use crate::{
-    protocol::{ErrorClass, Failure, reply::Ending},
+    protocol::{ErrorClass, Failure, reply::Ending, tree},
     scenario::{
         Vars,
         error::{At, Result},
@@ -161,7 +160,7 @@ fn check_output(schema: &Validator, ending: &Ending<'_>) -> Result<(), Failure> 
 
 /// Equality that sees through spacing, escapes, member order and `1.0` for `1`.
 fn same_json(a: &str, b: &str) -> bool {
-    let parse = |json| serde_json::from_str::<Value>(json).ok();
+    let parse = |json| tree::parse(json).ok();
     a == b || parse(a).zip(parse(b)).is_some_and(|(a, b)| jsonschema::json::cmp::equal(&a, &b))
 }
 

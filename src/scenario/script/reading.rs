@@ -5,7 +5,7 @@ use std::{borrow::Cow, cell::RefCell};
 use serde_json::Value;
 
 use crate::{
-    protocol::reply::Ending,
+    protocol::{reply::Ending, tree},
     scenario::{Vars, pointer, template::Template},
 };
 
@@ -18,7 +18,7 @@ pub fn text<'a>(ending: &'a Ending<'_>) -> Cow<'a, str> {
         Ending::Error(error) => return Cow::Borrowed(&error.message),
         Ending::Status(_, detail) => return Cow::Borrowed(detail),
     };
-    let value: Value = serde_json::from_str(result).unwrap_or_default();
+    let value = tree::parse(result).unwrap_or_default();
     let places =
         [("/contents", "/text"), ("/messages", "/content/text"), ("/completion/values", "")];
     let joined = places.into_iter().find_map(|(list, text)| {

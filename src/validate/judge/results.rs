@@ -11,6 +11,7 @@ use crate::{
         classify::{Capability, Message, classify},
         meta,
         rules::{Faults, Level, Rule},
+        tree,
     },
     validate::{
         cases::Twist,
@@ -171,8 +172,7 @@ impl Judge<'_> {
     }
 
     fn input_required(&mut self, members: &Members<'_>) {
-        let requests =
-            members.input_requests.and_then(|all| serde_json::from_str::<Value>(all.get()).ok());
+        let requests = members.input_requests.and_then(|all| tree::parse(all.get()).ok());
         let is_empty = requests.is_none() && members.request_state.is_none();
         let seen = is_empty.then(|| "input_required with neither".to_owned());
         self.require(Duty::Shape, "inputRequests or requestState", seen)

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use crate::wire::Head;
+use crate::{protocol::tree, wire::Head};
 
 #[derive(Debug)]
 pub struct Answer {
@@ -128,7 +128,7 @@ impl RpcError {
         Self {
             code: code.unwrap_or_default(),
             message: serde_json::from_str(message).unwrap_or_else(|_| message.to_owned()),
-            data: data.and_then(|data| serde_json::from_str(data.get()).ok()).unwrap_or_default(),
+            data: data.and_then(|data| tree::parse(data.get()).ok()).unwrap_or_default(),
         }
     }
 }
@@ -137,7 +137,7 @@ impl Response {
     /// Whether its id is the one that was written as `sent`.
     pub fn answers(&self, sent: &str) -> bool {
         let Some(id) = &self.id else { return false };
-        let parse = |json| serde_json::from_str::<Value>(json).ok();
+        let parse = |json| tree::parse(json).ok();
         id == sent
             || match (parse(id), parse(sent)) {
                 (Some(Value::String(id)), Some(Value::String(sent))) => id == sent,
@@ -173,7 +173,7 @@ impl Answer {
 
     pub fn result(&self) -> Option<Value> {
         let End::Response(Response { outcome: Ok(result), .. }) = &self.end else { return None };
-        serde_json::from_str(result.get()).ok()
+        tree::parse(result.get()).ok()
     }
 
     /// Whether it is a result with `isError`. The rest of the result, which may be huge, is skipped.

@@ -12,10 +12,12 @@ pub use http::{Http, fixed_headers};
 use serde_json::Value;
 use shared::Shared;
 
-use crate::{client::Way, transport::Endpoint};
+use crate::{client::Way, protocol::tree::count_values, transport::Endpoint};
 
 /// The most notifications that are kept for one answer.
 const MAX_NOTICES: usize = 1000;
+const MAX_NOTICE_BYTES: usize = 64 << 10;
+const MAX_NOTICE_VALUES: usize = 1000;
 
 /// A message as it goes out. Only HTTP has a verb and headers.
 #[derive(Clone, Debug)]
@@ -44,7 +46,8 @@ pub struct Wait {
 impl Wait {
     /// Keeps a notification if that is wanted, and tells whether it ends the wait.
     fn hears(&self, text: &str, notices: &mut Vec<Value>) -> bool {
-        if !self.keeps_notices || notices.len() == MAX_NOTICES {
+        let is_large = || text.len() > MAX_NOTICE_BYTES || count_values(text) > MAX_NOTICE_VALUES;
+        if !self.keeps_notices || notices.len() == MAX_NOTICES || is_large() {
             return false;
         }
         let notice: Value = serde_json::from_str(text).unwrap_or_default();

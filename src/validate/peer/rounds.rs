@@ -5,14 +5,19 @@ use serde_json::{Map, Value, value::to_raw_value};
 use super::{Patience, Peer};
 use crate::{
     mutate::Base,
+    protocol::call::MAX_ECHO_BYTES,
     scenario::{Answers, Vars},
     validate::cases::{Step, Twist},
 };
 
 impl Peer<'_> {
-    /// The request that answers `result`, if that asks for input.
+    /// The request that answers `result`, if that asks for input, and for no more than the limits allow.
     pub fn retry(&self, base: &Base, result: &Value) -> Option<Base> {
         let mut retry = Some(base.clone()).filter(|_| result["resultType"] == "input_required")?;
+        let echoed = [&result["requestState"], &result["inputRequests"]];
+        if echoed.iter().any(|part| part.to_string().len() > MAX_ECHO_BYTES) {
+            return None;
+        }
         let params = retry.params.as_object_mut()?;
         params
             .extend(result.get("requestState").map(|state| ("requestState".into(), state.clone())));

@@ -151,6 +151,37 @@ fn a_listing_that_never_ends_or_cannot_be_held_is_refused() {
 }
 
 #[test]
+fn a_reply_of_many_values_is_never_held_as_a_tree() {
+    let zeros = format!("[{}0]", "0,".repeat(4_200_000));
+    let answers = [
+        format!(r#""result":{{"content":[],"structuredContent":{{"a":{zeros}}}}}"#),
+        format!(r#""result":{{"resultType":"input_required","inputRequests":{zeros}}}"#),
+        format!(r#""error":{{"code":1,"message":"","data":{zeros}}}"#),
+    ];
+    let replay = COMMANDS.into_iter().find(|line| name(line) == "replay").unwrap();
+    let commands = ["run s.toml --calls 1", "run --tool echo --calls 1", replay];
+    each(pairs(&[0, 1, 2], &commands), |(answer, command)| {
+        let is_sound = answer == 0 && command.contains("--tool");
+        let answer = answers[answer].clone();
+        let mock = Mock::new(Http, move |request: &Request, peer: &Peer| match request.method() {
+            "tools/call" => {
+                peer.reply(format!(r#"{{"jsonrpc":"2.0","id":{},{answer}}}"#, request.id()))
+            }
+            "tools/list" => {
+                let mut listing = request.listing();
+                listing["result"]["tools"][0]["outputSchema"] = json!({"type": "object"});
+                peer.reply(listing)
+            }
+            _ => peer.be_modern(request),
+        });
+        let scenario = "[[call]]\ntool = 'echo'\nexpect = { output_schema = false, json.'/structuredContent' = 1 }";
+        let workspace = Workspace::new().with_file("s.toml", scenario);
+        let ran = contained(&workspace, &aim(command, "--timeout 50s", &mock));
+        assert!(matches!(ran.code, Some(1 | 3)) || is_sound, "{ran:?}");
+    });
+}
+
+#[test]
 fn recursive_and_exploding_schemas_end_every_command_quickly() {
     let level = |n: u32| {
         let next = json!({"$ref": format!("#/$defs/{}", n + 1)});

@@ -1,0 +1,38 @@
+//! A peer's JSON as a tree, which takes some forty times the memory of its text, and so has a limit of its own.
+
+use serde_json::Value;
+
+pub const MAX_VALUES: usize = 2_000_000;
+
+pub fn parse(json: &str) -> Result<Value, String> {
+    if json.len() > MAX_VALUES && count_values(json) > MAX_VALUES {
+        return Err(format!("it passes the limit of {MAX_VALUES} JSON values"));
+    }
+    serde_json::from_str(json).map_err(|error| error.to_string())
+}
+
+/// The values inside `json`, with each empty array or object counted twice.
+pub fn count_values(json: &str) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => drop(bytes.next()),
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_values_count_and_not_text_that_looks_like_them() {
+        assert_eq!(count_values(r#"{"a,\"[": [1, "\\", {"b": "{,"}]}"#), 5);
+        let zeros = format!("[{}0]", "0,".repeat(MAX_VALUES));
+        assert!(parse(&zeros).is_err() && parse(&format!("\"{zeros}\"")).is_ok());
+    }
+}
