@@ -197,8 +197,13 @@ impl Running {
     }
 
     #[track_caller]
-    pub fn wait(mut self) -> Ran {
-        let code = eventually(|| self.child.try_wait().unwrap()).code();
+    pub fn wait(self) -> Ran {
+        self.wait_minutes(1)
+    }
+
+    #[track_caller]
+    pub fn wait_minutes(mut self, minutes: u64) -> Ran {
+        let code = within_minutes(minutes, || self.child.try_wait().unwrap()).code();
         let [stdout, stderr] = self.outputs.each_mut().map(|file| {
             file.rewind().unwrap();
             io::read_to_string(file).unwrap()

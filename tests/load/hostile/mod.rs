@@ -24,7 +24,9 @@ const MEMORY_CAP: u64 = 400 << 20;
 
 /// Runs `line` with its memory capped, and checks that it ends by itself and does not crash.
 fn contained(workspace: &Workspace, line: &str) -> Ran {
-    let ran = Running::limited(workspace, line, Resource::Data, MEMORY_CAP).wait();
+    // Each of its hundreds of cases may get a huge reply, or several rounds.
+    let minutes = if name(line) == "check" { 4 } else { 1 };
+    let ran = Running::limited(workspace, line, Resource::Data, MEMORY_CAP).wait_minutes(minutes);
     assert!(matches!(ran.code, Some(0..=3)) && !ran.stderr.contains("panicked"), "{ran:?}");
     ran
 }

@@ -125,8 +125,13 @@ impl Shared {
 
 /// The first value that `check` gives, which it must within a minute.
 #[track_caller]
-pub fn eventually<T>(mut check: impl FnMut() -> Option<T>) -> T {
-    let give_up = Instant::now() + Duration::from_secs(60);
+pub fn eventually<T>(check: impl FnMut() -> Option<T>) -> T {
+    within_minutes(1, check)
+}
+
+#[track_caller]
+pub fn within_minutes<T>(minutes: u64, mut check: impl FnMut() -> Option<T>) -> T {
+    let give_up = Instant::now() + Duration::from_mins(minutes);
     loop {
         if let Some(value) = check() {
             return value;
