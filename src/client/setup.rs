@@ -51,7 +51,11 @@ impl Client {
     }
 
     /// Opens what `callers` need, so that the clock does not time it. Over HTTP/2, streams spread over `http2_connections`.
-    pub async fn prepare(&self, callers: usize, http2_connections: usize) -> Result<(), Error> {
+    pub async fn prepare(
+        &self,
+        callers: usize,
+        http2_connections: Option<usize>,
+    ) -> Result<(), Error> {
         let each = callers.div_ceil(self.replicas.len()).max(1);
         let prepared =
             self.replicas.iter().map(|replica| prepare(replica, each, http2_connections));
@@ -139,7 +143,11 @@ impl Client {
     }
 }
 
-async fn prepare(replica: &Replica, callers: usize, http2_connections: usize) -> Result<(), Fault> {
+async fn prepare(
+    replica: &Replica,
+    callers: usize,
+    http2_connections: Option<usize>,
+) -> Result<(), Fault> {
     if let Some(http) = replica.http() {
         http.restart(http2_connections);
     }
@@ -156,7 +164,9 @@ async fn prepare(replica: &Replica, callers: usize, http2_connections: usize) ->
     let Some(http) = replica.http().filter(|http| http.endpoint().reuses_connections()) else {
         return Ok(());
     };
-    let slots: Vec<_> = stream::iter(0..callers)
+    // One stream opens each wanted connection, and the server might not allow them all more.
+    let wanted = http2_connections.filter(|_| http.endpoint().is_http2());
+    let slots: Vec<_> = stream::iter(0..wanted.map_or(callers, |wanted| wanted.min(callers)))
         .map(|_| http.reserve())
         .buffer_unordered(OPENING_AT_ONCE)
         .collect()

@@ -215,7 +215,7 @@ struct Share {
     seats: Option<usize>,
     /// The callers whose connections and sessions are opened before the clock starts.
     opened_first: usize,
-    http2_connections: usize,
+    http2_connections: Option<usize>,
 }
 
 impl Share {
@@ -241,6 +241,6 @@ impl Share {
             }
             None => (Some(seats.unwrap_or(part(DEFAULT_CONNECTIONS).max(1))), 1),
         };
-        Self { workers, seats, opened_first, http2_connections: load.connections.map_or(1, part) }
+        Self { workers, seats, opened_first, http2_connections: load.connections.map(part) }
     }
 }

@@ -25,6 +25,6 @@ pub mod tree;
 
 pub use dialect::Dialect;
 pub use failure::{ErrorClass, Failure};
-pub use json::Raw;
+pub use json::{Raw, unquote};
 pub use revision::{Era, Revision, UnknownRevision};
 pub use tool::Tool;

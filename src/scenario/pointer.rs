@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::error::{Result, refuse};
-use crate::protocol::Raw;
+use crate::protocol::{Raw, unquote};
 
 /// The keys of an RFC 6901 pointer.
 pub fn parse(pointer: &str) -> Result<Vec<String>> {
@@ -23,15 +23,6 @@ pub fn find<'a>(json: &'a str, path: &[impl AsRef<str>]) -> Option<Cow<'a, str>>
         (string, rest) => {
             find(&unquote(string.text()), rest).map(|found| found.into_owned().into())
         }
-    }
-}
-
-/// The text of a JSON string. Any other JSON is its own text.
-pub fn unquote(json: &str) -> Cow<'_, str> {
-    match json.strip_prefix('"').and_then(|json| json.strip_suffix('"')) {
-        Some(text) if !text.contains('\\') => Cow::Borrowed(text),
-        Some(text) => serde_json::from_str(json).map_or(Cow::Borrowed(text), Cow::Owned),
-        None => Cow::Borrowed(json),
     }
 }
 

@@ -31,13 +31,13 @@ pub struct Http {
 /// A connection that is ready for a request.
 pub enum Slot {
     One(Box<http1::Connection>),
-    Two(Rc<http2::Connection>),
+    Two(http2::Lease),
 }
 
 /// A reply whose head has arrived. Dropping it before its end closes the stream, which cancels the request.
 pub enum Response {
     One(Box<http1::Connection>),
-    Two(Box<http2::Stream>),
+    Two(Box<http2::Reply>),
 }
 
 impl Http {
@@ -56,7 +56,7 @@ impl Http {
     }
 
     /// Forgets idle connections, and spreads HTTP/2 streams over this many from now on.
-    pub fn restart(&self, http2_connections: usize) {
+    pub fn restart(&self, http2_connections: Option<usize>) {
         self.idle.take();
         self.multiplexed.wanted.set(http2_connections);
     }
@@ -75,7 +75,7 @@ impl Http {
             self.multiplexed
                 .reserve(&self.endpoint)
                 .await
-                .map(|(connection, is_new)| (Slot::Two(connection), is_new))?
+                .map(|(lease, is_new)| (Slot::Two(lease), is_new))?
         } else {
             (Slot::One(Box::pin(http1::Connection::open(&self.endpoint)).await?), true)
         };
@@ -96,12 +96,12 @@ impl Http {
         let response = match slot {
             Slot::One(mut connection) => {
                 self.endpoint.write_head(request, connection.request());
-                let mut body = connection.take_if_small(request.body);
+                let mut body = connection.add_body(request.body);
                 poll_fn(|context| connection.poll_send(context, &mut body)).await?;
                 Response::One(connection)
             }
-            Slot::Two(connection) => Response::Two(
-                Box::pin(self.multiplexed.send(connection, &self.endpoint, request)).await?,
+            Slot::Two(lease) => Response::Two(
+                Box::pin(self.multiplexed.send(lease, &self.endpoint, request)).await?,
             ),
         };
         // A 401 promises that nothing was done, so the request can go again with a newer token.

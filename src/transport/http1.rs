@@ -59,15 +59,23 @@ impl Connection {
     /// The empty buffer to write the next request in.
     #[inline]
     pub fn request(&mut self) -> &mut Vec<u8> {
+        self.socket().begin_message();
         self.output.clear();
         (self.written, self.flushed, self.has_head, self.has_read, self.first_bytes_at) =
             (0, false, false, false, None);
         &mut self.output
     }
 
-    /// Adds a small body to the request, and gives back a large one for [`Self::poll_send`].
+    fn socket(&self) -> &Socket {
+        match &self.stream {
+            Either::Left(socket) => socket,
+            Either::Right(tls) => tls.get_ref().0,
+        }
+    }
+
+    /// Returns what is left for [`Self::poll_send`]: all of a large body, or nothing.
     #[inline]
-    pub(super) fn take_if_small<'b>(&mut self, body: &'b [u8]) -> &'b [u8] {
+    pub(super) fn add_body<'b>(&mut self, body: &'b [u8]) -> &'b [u8] {
         if body.len() > MAX_JOINED_BYTES {
             return body;
         }
@@ -145,10 +153,8 @@ impl Connection {
     /// Whether the server has neither closed this idle connection nor written to it, as far as the runtime has heard.
     #[inline]
     pub fn is_quiet(&mut self) -> bool {
-        let has_heard_nothing = match &self.stream {
-            Either::Left(socket) => !socket.is_readable(),
-            Either::Right(tls) => !tls.get_ref().0.is_readable() && tls.get_ref().1.wants_read(),
-        };
+        let has_heard_nothing = !self.socket().is_readable()
+            && !matches!(&self.stream, Either::Right(tls) if !tls.get_ref().1.wants_read());
         has_heard_nothing || {
             self.input.reserve(self.read_size);
             poll_read_buf(
@@ -166,14 +172,8 @@ impl Connection {
         context: &mut Context<'_>,
         rest: &mut &[u8],
     ) -> Poll<Result<(), Error>> {
-        if !self.flushed
-            && !self.broken
-            && matches!(self.poll_write(context, rest), Poll::Ready(Err(_)))
-        {
-            self.broken = true;
-            if self.written == 0 {
-                return Poll::Ready(Err(Error::Unsent));
-            }
+        if !self.flushed && !self.broken {
+            self.broken = matches!(self.poll_write(context, rest), Poll::Ready(Err(_)));
         }
         if self.has_read && self.first_bytes_at.is_none() {
             self.first_bytes_at = Some(Instant::now());
@@ -188,10 +188,6 @@ impl Connection {
                     self.read_size = MAX_READ_BYTES.min(self.read_size * 2);
                 }
                 self.parse()
-            }
-            Err(error) if error.kind() == Socket::UNSENT && !self.has_read => {
-                self.broken = true;
-                Err(Error::Unsent)
             }
             // Many servers close without TLS's farewell.
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.closed(None),
@@ -246,6 +242,7 @@ impl Connection {
         self.broken = true;
         let when = if self.has_read { "in the middle of its reply" } else { "without a reply" };
         match error {
+            _ if !self.has_read && self.socket().has_refused_message() => Err(Error::Unsent),
             None if self.parser.ends_at_close() => {
                 self.body.end();
                 Ok(())

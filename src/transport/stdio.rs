@@ -14,7 +14,7 @@ use bytes::{Buf, BytesMut};
 use tokio::{
     io::{AsyncReadExt, AsyncWrite},
     net::unix::pipe,
-    sync::Notify,
+    sync::{Mutex, Notify},
 };
 
 use super::{Background, Channel, Error, Questions};
@@ -47,6 +47,7 @@ struct Outbox {
     lines: Cell<usize>,
     writer: Cell<Option<Waker>>,
     room: Notify,
+    line: Mutex<()>,
 }
 
 impl Process {
@@ -56,8 +57,8 @@ impl Process {
         let (child, stdin, stdout) = Child::spawn_piped(&mut program.command()).map_err(failed)?;
         let stdin = RefCell::new(Some(pipe::Sender::from_owned_fd(stdin).map_err(failed)?));
         let stdout = pipe::Receiver::from_owned_fd(stdout).map_err(failed)?;
-        let (unwritten, lines, writer, room) = Default::default();
-        let outbox = Rc::new(Outbox { stdin, unwritten, lines, writer, room });
+        let (unwritten, lines, writer, room, line) = Default::default();
+        let outbox = Rc::new(Outbox { stdin, unwritten, lines, writer, room, line });
         let child = Rc::new(RefCell::new(child));
         let (channel, questions) = Channel::new();
         let tasks = [
@@ -97,12 +98,12 @@ impl Process {
         self.outbox.unwritten.borrow().len() < MAX_UNWRITTEN_BYTES
     }
 
+    /// Only the first in line waits on the pipe, which keeps the order, and wakes one and not thousands.
     pub async fn room(&self) {
+        let _first = self.outbox.line.lock().await;
         while !self.has_room() {
             self.outbox.room.notified().await;
         }
-        // One waiter wakes the next: waking thousands, to find room for a few, costs their square.
-        self.outbox.room.notify_one();
     }
 
     /// Queues one line. It is written once the tasks that are ready now have queued theirs.
@@ -188,7 +189,7 @@ impl Outbox {
         let was_full = unwritten.len() >= MAX_UNWRITTEN_BYTES;
         unwritten.advance(written);
         if was_full && unwritten.len() < MAX_UNWRITTEN_BYTES {
-            self.room.notify_one();
+            self.room.notify_waiters();
         }
     }
 

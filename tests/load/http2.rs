@@ -41,6 +41,7 @@ fn calls_share_as_few_connections_as_they_need() {
 struct Ledger {
     refused: Vec<u64>,
     taken: Vec<u64>,
+    has_closed: bool,
 }
 
 #[test]
@@ -54,6 +55,40 @@ fn only_a_stream_that_the_server_did_not_take_is_sent_again() {
     assert_eq!(result["totals"]["requests"], 200);
     let ledger = ledger.lock().unwrap();
     assert_eq!((ledger.refused.len(), ledger.taken.len(), distinct(&ledger.taken)), (4, 200, 200));
+}
+
+#[test]
+fn a_call_that_waits_for_one_of_the_servers_few_streams_is_not_lost_with_a_connection() {
+    for flags in ["", "--connections 1"] {
+        let ledger = Arc::<Mutex<Ledger>>::default();
+        let servers_ledger = Arc::clone(&ledger);
+        let server =
+            Front::new(move |socket| allow_two_then_close(socket, Arc::clone(&servers_ledger)));
+        let target = format!("--http2 --url http://{}/mcp", server.address);
+        let ran =
+            load(&format!("{NUMBERED} --calls 120 --concurrency 60 --threads 1 {flags}"), &target);
+        let result: serde_json::Value = serde_json::from_str(&ran.stdout).unwrap();
+        // Twelve are reset by `answer`, and two at most are in flight when the connection closes.
+        assert!((12..=14).contains(&figure(&result, "/totals/failed")), "{}", result["totals"]);
+        assert_eq!(figure(&result, "/totals/ok") + figure(&result, "/totals/failed"), 120);
+        assert!(ledger.lock().unwrap().has_closed);
+    }
+}
+
+async fn allow_two_then_close(
+    socket: TcpStream,
+    ledger: Arc<Mutex<Ledger>>,
+) -> Result<(), Failure> {
+    let mut connection =
+        h2::server::Builder::new().max_concurrent_streams(2).handshake(socket).await?;
+    while let Some((request, respond)) = connection.accept().await.transpose()? {
+        let mut seen = ledger.lock().unwrap();
+        if seen.taken.len() >= 20 && !std::mem::replace(&mut seen.has_closed, true) {
+            break;
+        }
+        tokio::spawn(answer(request.into_body(), respond, Arc::clone(&ledger)));
+    }
+    Ok(())
 }
 
 /// Sends GOAWAY after some requests, as nginx does.

@@ -114,3 +114,16 @@ fn a_process_that_stops_reading_gets_timeouts() {
     let result = ended(load(flags, &target), json!({"timeout": 8}));
     assert!(figure(&result, "/totals/requests") < 8, "what waits to be written has a limit");
 }
+
+#[test]
+fn calls_that_wait_for_room_in_the_pipe_keep_their_order() {
+    let mock = Mock::modern(Stdio, sound);
+    let args = r#"--args '{"n": "{{seq}}", "text": "{{string 1100KiB}}"}'"#;
+    ended(
+        load(&format!("{args} --calls 12 --concurrency 12 --threads 1"), &mock.target()),
+        json!({"ok": 12}),
+    );
+    let mut calls = mock.seen("tools/call");
+    calls.sort_by_key(|call| call.at);
+    assert_eq!(calls.iter().map(Request::number).collect::<Vec<_>>(), Vec::from_iter(0..12));
+}

@@ -1,7 +1,7 @@
 //! A validating JSON scanner that borrows from its input.
 //!
 //! `serde_json` cannot both descend into a member and keep its text, and it hides repeated keys.
-//! Whatever this scanner passes, `serde_json` parses.
+//! Whatever [`Scanner::whole`] passes, `serde_json` parses.
 
 mod grammar;
 mod string;
@@ -50,8 +50,7 @@ impl<'a> Raw<'a> {
 
     /// The unescaped text of a string.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        Some(if inside.contains('\\') { unescape(self.0).into() } else { inside.into() })
+        self.is_string().then(|| unquote(self.0))
     }
 
     /// A member of an object: the last of that name, as `serde_json` has it.
@@ -148,7 +147,7 @@ impl<'a> Scanner<'a> {
                 scanner.at = key.next;
                 let unescaped;
                 let name = if key.is_escaped {
-                    unescaped = unescape(&text[key.inside.start - 1..=key.inside.end]);
+                    unescaped = unquote(&text[key.inside.start - 1..=key.inside.end]);
                     &unescaped
                 } else {
                     &text[key.inside]
@@ -208,8 +207,21 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// Only a lone surrogate fails here, and [`Scanner::whole`] reports that.
-#[cold]
-fn unescape(quoted: &str) -> String {
-    serde_json::from_str(quoted).unwrap_or_default()
+/// The text of a JSON string. Any other JSON is its own text.
+#[inline]
+pub fn unquote(json: &str) -> Cow<'_, str> {
+    match json.strip_prefix('"').and_then(|json| json.strip_suffix('"')) {
+        Some(text) if !text.contains('\\') => Cow::Borrowed(text),
+        Some(text) => unescape(json).map_or(Cow::Borrowed(text), Cow::Owned),
+        None => Cow::Borrowed(json),
+    }
+}
+
+/// Reading bytes lets a lone surrogate through, as in text that a server has cut inside an emoji.
+fn unescape(quoted: &str) -> Option<String> {
+    let bytes = serde_json::from_str::<serde_bytes::ByteBuf>(quoted).ok()?.into_vec();
+    Some(
+        String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
+    )
 }

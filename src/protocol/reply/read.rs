@@ -207,6 +207,13 @@ mod tests {
     }
 
     #[test]
+    fn half_an_emoji_does_not_cost_the_text_around_it() {
+        let result =
+            Outcome::parse(r#"{"content":[{"text":"cut \ud83d\n\ud83d\ude00 \ud83d"}]}"#).unwrap();
+        assert_eq!(result.text().replace('\u{fffd}', ""), "cut \n😀 ");
+    }
+
+    #[test]
     fn what_is_not_a_message_is_a_protocol_failure() {
         let replies: [&[u8]; 10] = [
             br#"{"id":1,"result":{}}"#,

@@ -100,7 +100,7 @@ impl Column {
     pub fn check(&self, wanted: &str, mut fits: impl FnMut(&str) -> bool) -> Result<()> {
         for (row, line) in self.lines.iter().enumerate() {
             let cell = self.cell(row);
-            let text = if self.is_json { super::pointer::unquote(cell) } else { cell.into() };
+            let text = if self.is_json { crate::protocol::unquote(cell) } else { cell.into() };
             if !fits(&text) {
                 let (file, name) = (&self.file, &self.name);
                 let text: String = text.chars().take(60).collect();

@@ -60,7 +60,7 @@ impl Header {
         super::reading::with_rendered(&self.json, vars, |json| {
             let value = pointer::find(json.trim(), &self.path).unwrap_or(Cow::Borrowed("null"));
             if !value.starts_with(['n', '{', '[']) {
-                let text = pointer::unquote(&value);
+                let text = crate::protocol::unquote(&value);
                 for part in [&self.name, ": ", &mirror::encode(&text), "\r\n"] {
                     out.extend_from_slice(part.as_bytes());
                 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Kind, Node, Salt, Slot, Vars};
-use crate::scenario::pointer::unquote;
+use crate::protocol::unquote;
 
 /// How a value is written.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! HTTP/2: as few connections as the streams in flight need.
 
-mod stream;
+mod reply;
 mod translate;
 
 use std::{
@@ -10,8 +10,11 @@ use std::{
 
 use bytes::Bytes;
 use h2::client::{Builder, SendRequest};
-pub use stream::Stream;
-use tokio::{sync::Mutex, task::JoinHandle};
+pub use reply::Reply;
+use tokio::{
+    sync::{Mutex, Notify},
+    task::JoinHandle,
+};
 use translate::Translator;
 
 use super::{Endpoint, Error, Request};
@@ -24,71 +27,123 @@ const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
 
 #[derive(Default)]
 pub struct Connections {
-    /// The count of each `Rc`, less one, is the number of its streams.
     open: RefCell<Vec<Rc<Connection>>>,
-    opening: Mutex<()>,
-    /// How many connections to spread streams over, even when fewer would do.
-    pub wanted: Cell<usize>,
+    /// Held while a connection is opened, or a stream is awaited.
+    line: Mutex<()>,
+    stream_ended: Rc<Notify>,
+    /// How many connections to spread streams over, if the user has said.
+    pub wanted: Cell<Option<usize>>,
     translator: RefCell<Translator>,
 }
 
-pub struct Connection {
+struct Connection {
     sender: SendRequest<Bytes>,
     driver: JoinHandle<Result<(), h2::Error>>,
+    streams: Cell<usize>,
+    stream_ended: Rc<Notify>,
     retired: Cell<bool>,
     is_used: Cell<bool>,
 }
 
+/// One of the streams that a connection allows. Past those, h2 would queue requests that we count as sent.
+pub struct Lease(Rc<Connection>);
+
+impl Lease {
+    fn on(connection: Rc<Connection>) -> Self {
+        connection.streams.update(|streams| streams + 1);
+        Self(connection)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.streams.update(|streams| streams - 1);
+        self.0.stream_ended.notify_one();
+    }
+}
+
 impl Connections {
-    /// A connection with room for a stream, and whether it is new.
-    pub async fn reserve(&self, endpoint: &Endpoint) -> Result<(Rc<Connection>, bool), Error> {
+    /// Room for a stream, and whether its connection is new.
+    pub async fn reserve(&self, endpoint: &Endpoint) -> Result<(Lease, bool), Error> {
         if !endpoint.reuses_connections {
-            return Ok((Box::pin(Connection::open(endpoint)).await?, true));
+            return Ok((Lease::on(Box::pin(self.connect(endpoint)).await?), true));
         }
-        if let Some(connection) = self.least_busy() {
-            return Ok((connection, false));
+        // Where there may be a wait for streams, nobody goes ahead of the line.
+        if let Some(lease) = self.wanted.get().is_none().then(|| self.least_busy()).flatten() {
+            return Ok((lease, false));
         }
-        let _one_at_a_time = self.opening.lock().await;
-        if let Some(connection) = self.least_busy() {
-            return Ok((connection, false));
+        let _first = self.line.lock().await;
+        loop {
+            match self.least_busy() {
+                Some(lease) => return Ok((lease, false)),
+                None if self.is_held_back() => self.stream_ended.notified().await,
+                None => break,
+            }
         }
-        let connection = Box::pin(Connection::open(endpoint)).await?;
+        let connection = Box::pin(self.connect(endpoint)).await?;
         self.open.borrow_mut().push(Rc::clone(&connection));
-        Ok((connection, true))
+        Ok((Lease::on(connection), true))
     }
 
-    fn least_busy(&self) -> Option<Rc<Connection>> {
+    fn least_busy(&self) -> Option<Lease> {
         let mut open = self.open.borrow_mut();
         open.retain(|connection| !connection.retired.get() && !connection.driver.is_finished());
-        let room = if open.len() < self.wanted.get() { 1 } else { STREAMS_PER_CONNECTION };
-        open.iter()
-            .min_by_key(|connection| Rc::strong_count(connection))
-            .filter(|connection| Rc::strong_count(connection) <= room)
-            .cloned()
+        let wants_more = self.wanted.get().is_some_and(|wanted| open.len() < wanted);
+        let least = open.iter().min_by_key(|connection| connection.streams.get())?;
+        let room = if wants_more { 1 } else { least.allowed_streams() };
+        (least.streams.get() < room).then(|| Lease::on(Rc::clone(least)))
+    }
+
+    /// Whether the user allows no more connections, and the server fewer streams than the load counts on.
+    fn is_held_back(&self) -> bool {
+        let open = self.open.borrow();
+        self.wanted.get().is_some_and(|wanted| open.len() >= wanted)
+            && open.iter().any(|connection| connection.allowed_streams() < STREAMS_PER_CONNECTION)
+    }
+
+    async fn connect(&self, endpoint: &Endpoint) -> Result<Rc<Connection>, Error> {
+        let failed = |error| Error::Unreachable(format!("the HTTP/2 handshake failed: {error}"));
+        let (sender, mut driver) = Builder::new()
+            .initial_window_size(STREAM_WINDOW_BYTES)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .max_header_list_size(MAX_HEAD_BYTES as u32)
+            .enable_push(false)
+            .handshake(endpoint.connect().await?)
+            .await
+            .map_err(failed)?;
+        let pings = driver.ping_pong().filter(|_| endpoint.reuses_connections);
+        let driver = tokio::task::spawn_local(driver);
+        // The server's settings, with its limit on streams, come before its answer.
+        if let Some(mut pings) = pings {
+            pings.ping(h2::Ping::opaque()).await.map_err(failed)?;
+        }
+        let (stream_ended, (streams, retired, is_used)) =
+            (Rc::clone(&self.stream_ended), Default::default());
+        Ok(Rc::new(Connection { sender, driver, streams, stream_ended, retired, is_used }))
     }
 
     pub async fn send(
         &self,
-        connection: Rc<Connection>,
+        lease: Lease,
         endpoint: &Endpoint,
         request: &Request<'_>,
-    ) -> Result<Box<Stream>, Error> {
+    ) -> Result<Box<Reply>, Error> {
         let head = self.translator.borrow_mut().head(endpoint, request).map_err(|error| {
             Error::Unreachable(format!("cannot write the request in HTTP/2: {error}"))
         })?;
+        let connection = &lease.0;
         let is_behind_others = connection.is_used.replace(true);
         let untaken = || {
             connection.retired.set(true);
             if is_behind_others { Error::Displaced } else { Error::Unsent }
         };
-        // Each clone may have one stream that waits for the server to allow it.
         let sent = connection.sender.clone().send_request(head, request.body.is_empty());
         let (reply, mut body) = sent.map_err(|_| untaken())?;
         if !request.body.is_empty() {
             body.send_data(Bytes::copy_from_slice(request.body), true).map_err(|_| untaken())?;
         }
         match reply.await {
-            Ok(reply) => Stream::new(reply, connection),
+            Ok(reply) => Reply::new(reply, lease),
             Err(error) if was_refused(&error) => Err(untaken()),
             Err(error) => Err(lost(error)),
         }
@@ -96,19 +151,8 @@ impl Connections {
 }
 
 impl Connection {
-    async fn open(endpoint: &Endpoint) -> Result<Rc<Self>, Error> {
-        let (sender, driver) = Builder::new()
-            .initial_max_send_streams(STREAMS_PER_CONNECTION)
-            .initial_window_size(STREAM_WINDOW_BYTES)
-            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-            .max_header_list_size(MAX_HEAD_BYTES as u32)
-            .enable_push(false)
-            .handshake(endpoint.connect().await?)
-            .await
-            .map_err(|error| Error::Unreachable(format!("the HTTP/2 handshake failed: {error}")))?;
-        let (driver, retired, is_used) =
-            (tokio::task::spawn_local(driver), false.into(), false.into());
-        Ok(Rc::new(Self { sender, driver, retired, is_used }))
+    fn allowed_streams(&self) -> usize {
+        self.sender.current_max_send_streams().clamp(1, STREAMS_PER_CONNECTION)
     }
 }
 

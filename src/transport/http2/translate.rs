@@ -11,8 +11,9 @@ const HOP_BY_HOP: [&str; 6] =
 /// Remembers the last request's headers, as the next one's are mostly the same.
 #[derive(Default)]
 pub struct Translator {
+    fixed: Option<(Uri, HeaderMap)>,
     lines: Vec<u8>,
-    last: Option<(Vec<u8>, Uri, HeaderMap)>,
+    last: Option<(Vec<u8>, HeaderMap)>,
 }
 
 impl Translator {
@@ -21,14 +22,15 @@ impl Translator {
         endpoint: &Endpoint,
         request: &Request<'_>,
     ) -> http::Result<http::Request<()>> {
+        let (uri, fixed) = match &mut self.fixed {
+            Some(fixed) => fixed,
+            none => none.insert(fixed_parts(endpoint)?),
+        };
         self.lines.clear();
         endpoint.write_varying_lines(request, &mut self.lines);
-        let (_, uri, headers) = match &mut self.last {
+        let (_, headers) = match &mut self.last {
             Some(last) if last.0 == self.lines => last,
-            last => {
-                let (uri, headers) = parse(endpoint, &self.lines)?;
-                last.insert((self.lines.clone(), uri, headers))
-            }
+            last => last.insert((self.lines.clone(), with_lines(fixed.clone(), &self.lines)?)),
         };
         let mut head = http::Request::new(());
         *head.headers_mut() = headers.clone();
@@ -45,11 +47,16 @@ impl Translator {
     }
 }
 
-/// The URI, whose authority takes the place of `Host`, and the endpoint's headers with these.
-fn parse(endpoint: &Endpoint, lines: &[u8]) -> http::Result<(Uri, HeaderMap)> {
-    let mut headers = HeaderMap::with_capacity(12);
-    let all = [endpoint.headers.as_bytes(), lines].into_iter();
-    for line in all.flat_map(|lines| lines.split(|&byte| byte == b'\n')) {
+/// The URI, whose authority takes the place of `Host`, and the headers of every request.
+fn fixed_parts(endpoint: &Endpoint) -> http::Result<(Uri, HeaderMap)> {
+    let mut headers = with_lines(HeaderMap::with_capacity(12), endpoint.headers.as_bytes())?;
+    let host = headers.remove(header::HOST).expect("an endpoint always has a Host");
+    let uri = Uri::builder().scheme(endpoint.url().scheme()).authority(host.as_bytes());
+    Ok((uri.path_and_query(endpoint.path()).build()?, headers))
+}
+
+fn with_lines(mut headers: HeaderMap, lines: &[u8]) -> http::Result<HeaderMap> {
+    for line in lines.split(|&byte| byte == b'\n') {
         if let Some(colon) = memchr::memchr(b':', line)
             && let name = HeaderName::from_bytes(&line[..colon])?
             && !HOP_BY_HOP.contains(&name.as_str())
@@ -57,7 +64,5 @@ fn parse(endpoint: &Endpoint, lines: &[u8]) -> http::Result<(Uri, HeaderMap)> {
             headers.append(name, HeaderValue::from_bytes(line[colon + 1..].trim_ascii())?);
         }
     }
-    let host = headers.remove(header::HOST).expect("an endpoint always has a Host");
-    let uri = Uri::builder().scheme(endpoint.url().scheme()).authority(host.as_bytes());
-    Ok((uri.path_and_query(endpoint.path()).build()?, headers))
+    Ok(headers)
 }

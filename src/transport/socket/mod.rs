@@ -31,15 +31,23 @@ struct State {
 }
 
 impl Socket {
-    /// The error of a read that finds that the last write could not be completed.
-    pub const UNSENT: io::ErrorKind = io::ErrorKind::WriteZero;
-
     pub fn new(tcp: TcpStream) -> io::Result<Self> {
         tcp.set_nodelay(true)?;
         Ok(Self(Rc::new_cyclic(|state| {
             let inbox = reads::Inbox::new(&tcp, state.clone());
-            RefCell::new(State { tcp, inbox, outbox: writes::Outbox::default() })
+            RefCell::new(State { tcp, inbox, outbox: writes::Outbox::new() })
         })))
+    }
+
+    #[inline]
+    pub fn begin_message(&self) {
+        self.0.borrow_mut().outbox.has_written = false;
+    }
+
+    /// Whether a write has failed before any byte of the message went out, so that none ever will.
+    pub fn has_refused_message(&self) -> bool {
+        let outbox = &self.0.borrow().outbox;
+        outbox.has_failed && !outbox.has_written
     }
 
     /// Whether the runtime has heard of anything to read, the end of the stream included.
@@ -58,7 +66,8 @@ impl AsyncRead for Socket {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         let State { tcp, inbox, outbox } = &mut *self.0.borrow_mut();
-        let _ = outbox.poll_flush(tcp, context)?;
+        // After a failed write there is still the peer's last word to read, or else the end.
+        let _ = outbox.poll_flush(tcp, context);
         inbox.poll_read(tcp, context, buffer)
     }
 }
@@ -83,5 +92,42 @@ impl AsyncWrite for Socket {
         let State { tcp, outbox, .. } = &mut *self.0.borrow_mut();
         ready!(outbox.poll_write_held(tcp, context))?;
         Pin::new(tcp).poll_shutdown(context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::{
+        io::{AsyncReadExt, AsyncWriteExt},
+        net::TcpListener,
+    };
+
+    use super::*;
+
+    #[test]
+    fn a_message_is_refused_only_if_none_of_it_went_out() {
+        crate::transport::runtime().unwrap().block_on(async {
+            for (begins_before_the_reset, size) in [(false, 10), (false, 100_000), (true, 10)] {
+                let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+                let tcp = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+                let (mut socket, (mut peer, _)) =
+                    (Socket::new(tcp).unwrap(), listener.accept().await.unwrap());
+                socket.write_all(b"a").await.unwrap();
+                peer.read_u8().await.unwrap();
+                if !begins_before_the_reset {
+                    socket.begin_message();
+                }
+                peer.write_all(b"last word").await.unwrap();
+                rustix::net::sockopt::set_socket_linger(&peer, Some(Default::default())).unwrap();
+                drop(peer);
+                std::thread::sleep(std::time::Duration::from_millis(50));
+                let _ = socket.write_all(&vec![0; size]).await;
+                tokio::task::yield_now().await;
+                let mut heard = Vec::new();
+                let _ = socket.read_to_end(&mut heard).await;
+                assert_eq!(heard, b"last word");
+                assert_eq!(socket.has_refused_message(), !begins_before_the_reset);
+            }
+        });
     }
 }

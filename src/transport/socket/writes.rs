@@ -9,9 +9,9 @@ use std::{
     task::{Context, Poll, Waker, ready},
 };
 
-use tokio::{io::AsyncWrite, net::TcpStream};
+use tokio::{io::AsyncWrite, net::TcpStream, runtime};
 
-use super::{Shared, Socket, State};
+use super::{Shared, State};
 
 /// Room for a TLS record or an HTTP/2 frame. Anything larger is written at once, and not copied.
 const MAX_PIECE_BYTES: usize = 17 << 10;
@@ -20,18 +20,22 @@ const MAX_BATCH: usize = 64;
 
 pub struct Outbox {
     held: Vec<u8>,
+    batch: Weak<RefCell<Batch>>,
     is_in_batch: bool,
     /// Woken if the batch cannot write all that is held.
     owner: Waker,
-}
-
-impl Default for Outbox {
-    fn default() -> Self {
-        Self { held: Vec::new(), is_in_batch: false, owner: Waker::noop().clone() }
-    }
+    /// Whether the kernel has taken a byte since this was last cleared.
+    pub has_written: bool,
+    pub has_failed: bool,
 }
 
 impl Outbox {
+    pub fn new() -> Self {
+        let (held, is_in_batch, has_written, has_failed) = Default::default();
+        let (batch, owner) = (Batch::of_this_runtime(), Waker::noop().clone());
+        Self { held, batch, is_in_batch, owner, has_written, has_failed }
+    }
+
     /// What is in a batch is as good as written.
     #[inline]
     pub fn poll_flush(
@@ -51,9 +55,15 @@ impl Outbox {
         while !self.held.is_empty() {
             let written = ready!(Pin::new(&mut *tcp).poll_write(context, &self.held));
             self.held.drain(..*written.as_ref().unwrap_or(&self.held.len()));
-            written.map_err(|error| io::Error::new(Socket::UNSENT, error))?;
+            self.note(written)?;
         }
         Poll::Ready(Ok(()))
+    }
+
+    fn note(&mut self, written: io::Result<usize>) -> io::Result<usize> {
+        self.has_written |= written.is_ok();
+        self.has_failed |= written.is_err();
+        written
     }
 }
 
@@ -70,13 +80,15 @@ pub fn poll_write(
         ready!(outbox.poll_write_held(tcp, context))?;
     }
     if is_large {
-        return Pin::new(tcp).poll_write(context, bytes);
+        return Pin::new(tcp).poll_write(context, bytes).map(|written| outbox.note(written));
     }
     outbox.held.extend_from_slice(bytes);
     outbox.owner.clone_from(context.waker());
     if !std::mem::replace(&mut outbox.is_in_batch, true) {
+        let batch =
+            outbox.batch.upgrade().ok_or_else(|| io::Error::other("the runtime has ended"))?;
         drop(state);
-        Batch::of_this_thread().borrow_mut().add(socket);
+        batch.borrow_mut().add(socket);
     }
     Poll::Ready(Ok(bytes.len()))
 }
@@ -87,29 +99,30 @@ struct Batch {
 }
 
 thread_local! {
-    /// Owned by the task that writes it, which ends with its runtime.
-    static BATCH: RefCell<Weak<RefCell<Batch>>> = const { RefCell::new(Weak::new()) };
+    static BATCH: RefCell<Option<(runtime::Id, Weak<RefCell<Batch>>)>> = const { RefCell::new(None) };
 }
 
 impl Batch {
-    #[inline]
-    fn of_this_thread() -> Rc<RefCell<Self>> {
-        BATCH.with_borrow(Weak::upgrade).unwrap_or_else(Self::start)
+    fn of_this_runtime() -> Weak<RefCell<Self>> {
+        let runtime = runtime::Handle::current().id();
+        BATCH.with_borrow_mut(|current| {
+            current.take_if(|(owner, _)| *owner != runtime);
+            current.get_or_insert_with(|| (runtime, Self::start())).1.clone()
+        })
     }
 
-    #[cold]
-    fn start() -> Rc<RefCell<Self>> {
+    /// The task that writes a batch owns it.
+    fn start() -> Weak<RefCell<Self>> {
         let batch =
             Rc::new(RefCell::new(Self { sockets: Vec::new(), writer: Waker::noop().clone() }));
-        BATCH.set(Rc::downgrade(&batch));
-        let owned = Rc::clone(&batch);
+        let shared = Rc::downgrade(&batch);
         tokio::task::spawn_local(poll_fn(move |context| {
-            let mut batch = owned.borrow_mut();
+            let mut batch = batch.borrow_mut();
             batch.writer.clone_from(context.waker());
             batch.write();
             Poll::<()>::Pending
         }));
-        batch
+        shared
     }
 
     #[inline]
@@ -126,8 +139,11 @@ impl Batch {
         for socket in self.sockets.drain(..) {
             let State { tcp, outbox, .. } = &mut *socket.borrow_mut();
             outbox.is_in_batch = false;
-            if !outbox.held.is_empty() {
-                outbox.held.drain(..tcp.try_write(&outbox.held).unwrap_or(0));
+            if !outbox.held.is_empty()
+                && let Ok(written) = tcp.try_write(&outbox.held)
+            {
+                outbox.held.drain(..written);
+                outbox.has_written = true;
             }
             if !outbox.held.is_empty() {
                 outbox.owner.wake_by_ref();

@@ -1,34 +1,28 @@
 //! A reply over HTTP/2.
 
-use std::{
-    rc::Rc,
-    task::{Context, Poll, ready},
-};
+use std::task::{Context, Poll, ready};
 
 use h2::RecvStream;
 
-use super::{Connection, lost};
+use super::{Lease, lost};
 use crate::{
     transport::{Error, budget::Claim},
     wire::{Body, Head},
 };
 
-pub struct Stream {
+pub struct Reply {
     pub head: Head,
     pub body: Body,
     frames: RecvStream,
     claim: Claim,
-    _connection: Rc<Connection>,
+    _lease: Lease,
 }
 
-impl Stream {
-    pub(super) fn new(
-        reply: http::Response<RecvStream>,
-        connection: Rc<Connection>,
-    ) -> Result<Box<Self>, Error> {
+impl Reply {
+    pub(super) fn new(reply: http::Response<RecvStream>, lease: Lease) -> Result<Box<Self>, Error> {
         let (parts, frames) = reply.into_parts();
         let (head, body, claim) = Default::default();
-        let mut stream = Box::new(Self { head, body, frames, claim, _connection: connection });
+        let mut stream = Box::new(Self { head, body, frames, claim, _lease: lease });
         stream.head.restart(parts.status.as_u16());
         for (name, value) in &parts.headers {
             stream.head.push(name.as_str(), value.as_bytes());
