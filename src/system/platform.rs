@@ -1,9 +1,12 @@
 //! Every call that only Linux has, each beside its portable stand-in.
 
-pub use imp::{Alarm, die_with_parent};
+#[cfg(target_os = "linux")]
+pub use linux::{Alarm, die_with_parent};
+#[cfg(not(target_os = "linux"))]
+pub use portable::{Alarm, die_with_parent};
 
 #[cfg(target_os = "linux")]
-mod imp {
+mod linux {
     use std::{
         io,
         os::{fd::OwnedFd, unix::process::CommandExt},
@@ -61,11 +64,11 @@ mod imp {
     }
 }
 
-#[cfg(not(target_os = "linux"))]
-mod imp {
-    use std::{io, process::Command, sync::Mutex, time::Instant};
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable {
+    use std::{io, sync::Mutex, time::Instant};
 
-    use tokio::sync::Notify;
+    use tokio::{sync::Notify, time::timeout_at};
 
     #[derive(Default)]
     pub struct Alarm {
@@ -85,21 +88,43 @@ mod imp {
 
         pub async fn rung(&self) -> bool {
             loop {
-                let at = self.at.lock().expect("no holder panics").take();
-                match at {
-                    None => self.changed.notified().await,
-                    Some(at)
-                        if tokio::time::timeout_at(at.into(), self.changed.notified())
-                            .await
-                            .is_err() =>
-                    {
+                let next = {
+                    let mut at = self.at.lock().expect("no holder panics");
+                    if at.take_if(|at| *at <= Instant::now()).is_some() {
                         return true;
                     }
-                    Some(_) => {}
+                    *at
+                };
+                match next {
+                    Some(at) => drop(timeout_at(at.into(), self.changed.notified()).await),
+                    None => self.changed.notified().await,
                 }
             }
         }
     }
 
-    pub fn die_with_parent(_: &mut Command) {}
+    #[cfg(not(target_os = "linux"))]
+    pub fn die_with_parent(_: &mut std::process::Command) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::{Duration, Instant};
+
+    use tokio::time::timeout;
+
+    use super::portable::Alarm;
+
+    #[tokio::test]
+    async fn the_portable_alarm_rings_once_at_the_time_last_set() {
+        let (alarm, soon) = (Alarm::new().unwrap(), Duration::from_millis(20));
+        for _ in 0..2 {
+            let at = Instant::now() + soon;
+            alarm.set(at + Duration::from_hours(1));
+            alarm.set(at);
+            assert_eq!(timeout(Duration::from_mins(1), alarm.rung()).await, Ok(true));
+            assert!(Instant::now() >= at);
+            assert!(timeout(soon, alarm.rung()).await.is_err());
+        }
+    }
 }
