@@ -225,3 +225,6 @@ fn unescape(quoted: &str) -> Option<String> {
             .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()),
     )
 }
+
+#[cfg(test)]
+mod tests;
