@@ -85,3 +85,10 @@ pub use protocol::{Era, ErrorClass, Revision, classify, mirror::Mirror, rules};
 #[doc(inline)]
 pub use stats::{Histogram, Metric, Threshold};
 pub use tokio_util::sync::CancellationToken;
+
+/// Runs the examples in Rust of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/classifier.md")]
+#[doc = include_str!("../docs/fuzzing.md")]
+#[doc = include_str!("../docs/serve.md")]
+struct Manual;

@@ -23,14 +23,16 @@ mod serve;
 mod tips;
 mod validation;
 
-use std::{io::Write, process::ExitCode};
+use std::{borrow::Cow, io::Write, process::ExitCode};
 
 use clap::{
     CommandFactory, Parser, Subcommand,
     error::{ContextKind, ContextValue},
 };
 
-use crate::{client, experiment, load, report::printable, result::Status, validate};
+use crate::{
+    client, experiment, load, report::printable, result::Status, scenario::Secrets, validate,
+};
 
 /// The exit code of a command that could not run.
 const COULD_NOT_RUN: u8 = 2;
@@ -91,11 +93,20 @@ enum Command {
 pub fn main() -> ExitCode {
     let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     let words: Vec<_> = words.collect();
+    // A credential that is typed in the wrong place is in no plan's secrets. `--key` names a file.
+    let is_key_flag = |word: &&String| word.split('=').next() == Some("--key");
+    let typed =
+        Secrets::among(&Vec::from_iter(words.iter().filter(|word| !is_key_flag(word)).cloned()));
     let cli = Cli::try_parse().unwrap_or_else(|mut error| {
         // clap's own tip is to put an unknown flag after `--`, which would hand it to the server.
         error.remove(ContextKind::Suggested);
         if let Some(tip) = tips::tip(&words, &error.to_string()) {
             error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        }
+        if let (true, Cow::Owned(redacted)) = (error.use_stderr(), typed.redact(&error.to_string()))
+        {
+            let _ = write!(std::io::stderr(), "{redacted}");
+            std::process::exit(COULD_NOT_RUN.into());
         }
         error.exit()
     });
@@ -105,6 +116,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             let message = format!("{error:#}");
             let tip = tips::tip(&words, &message).map(|tip| format!("\n  tip: {tip}"));
+            let message = typed.redact(&message);
             let (message, tip) = (printable(&message), tip.unwrap_or_default());
             let _ = writeln!(std::io::stderr(), "error: {message}{tip}");
             COULD_NOT_RUN.into()

@@ -5,10 +5,15 @@ use serde_json::Value;
 pub const MAX_VALUES: usize = 2_000_000;
 
 pub fn parse(json: &str) -> Result<Value, String> {
+    check_size(json)?;
+    serde_json::from_str(json).map_err(|error| error.to_string())
+}
+
+pub fn check_size(json: &str) -> Result<(), String> {
     if json.len() > MAX_VALUES && count_values(json) > MAX_VALUES {
         return Err(format!("it passes the limit of {MAX_VALUES} JSON values"));
     }
-    serde_json::from_str(json).map_err(|error| error.to_string())
+    Ok(())
 }
 
 /// The values inside `json`, with each empty array or object counted twice.

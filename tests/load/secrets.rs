@@ -105,3 +105,21 @@ fn a_planted_secret_is_in_no_output() {
         });
     });
 }
+
+#[test]
+fn a_credential_in_the_wrong_place_is_not_repeated() {
+    let secret = "m4rker-0f-a-s3cret";
+    for line in [
+        format!("run --tool echo http://user:{secret}@127.0.0.1:1/mcp"),
+        format!("probe 'http://127.0.0.1:1/mcp?token={secret}'"),
+        format!("probe --url http://127.0.0.1:1/mcp 'Authorization: Bearer {secret}'"),
+        format!("probe API_KEY={secret} -- true"),
+        format!("report http://{secret}@127.0.0.1:1/result.json"),
+    ] {
+        let ran = mcpvolley(&line);
+        assert!(ran.refusal().contains('$') && !ran.stderr.contains(secret), "{ran:?}");
+    }
+    let ran =
+        mcpvolley("probe --url https://127.0.0.1:1/mcp --cert /dev/null --key client-key.pem");
+    says(ran.refusal(), "client-key.pem");
+}

@@ -147,8 +147,10 @@ fn check_output(schema: &Validator, ending: &Ending<'_>) -> Result<(), Failure> 
             "the tool has an outputSchema, but no structuredContent came",
         ));
     };
-    let content = JsonText::parse(json.text().as_bytes())
-        .map_err(|error| Failure::protocol(format!("unreadable structuredContent: {error}")))?;
+    let unreadable = |why| Failure::protocol(format!("unreadable structuredContent: {why}"));
+    tree::check_size(json.text()).map_err(unreadable)?;
+    let content =
+        JsonText::parse(json.text().as_bytes()).map_err(|error| unreadable(error.to_string()))?;
     if schema.is_valid(content.root()) {
         return Ok(());
     }

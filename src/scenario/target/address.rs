@@ -147,6 +147,15 @@ impl Program {
     }
 }
 
+impl Secrets {
+    /// Whatever looks like a credential in a command line, wherever in it that was put.
+    pub(crate) fn among(words: &[String]) -> Self {
+        let secrets = Self::default();
+        note_words(words, &secrets);
+        secrets
+    }
+}
+
 fn note_words(words: &[String], secrets: &Secrets) {
     let previous = [""].into_iter().chain(words.iter().map(String::as_str));
     previous.zip(words).for_each(|(previous, word)| note_argument(previous, word, secrets));
