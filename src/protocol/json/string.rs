@@ -136,8 +136,9 @@ mod tests {
 
     #[test]
     fn a_string_ends_where_serde_json_ends_it_wherever_the_blocks_fall() {
+        // The uncommon come last, so that many strings have whole blocks without them.
         let good =
-            [r#"\""#, r"\\", r"\n", r"\t", r"\/", r"\u00e9", r"\ud83d\ude00", "n", "é", "word "];
+            ["n", r#"\""#, r"\\", r"\n", "é", "word ", r"\t", r"\/", r"\u00e9", r"\ud83d\ude00"];
         let bad = ["\"", "\\", "\n", r"\x", r"\u12g4", r"\ud800", r"\udc00", "\\\u{1}"];
         let mut random = fastrand::Rng::with_seed(1);
         let mut verdicts = [0; 2];
