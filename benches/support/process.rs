@@ -4,7 +4,6 @@ use std::{
     fs::File,
     io,
     mem::MaybeUninit,
-    os::unix::process::CommandExt,
     path::Path,
     process::{Command, Stdio},
 };
@@ -52,16 +51,11 @@ pub fn measure(words: &[String], directory: &Path, core: Option<usize>) -> anyho
     let log = directory.join("log");
     // A process begins with its parent's peak memory, so a small one stands between.
     let mut command = Command::new("time");
-    command
-        .args(["--quiet", "--format=%M", "--output=peak"])
-        .args(words)
-        .current_dir(directory)
-        .stdout(Stdio::null())
-        .stderr(File::create(&log)?);
+    command.args(["--quiet", "--format=%M", "--output=peak"]);
     if let Some(core) = core {
-        // SAFETY: the closure makes one system call.
-        unsafe { command.pre_exec(move || pin(core)) };
+        command.args(["taskset", "--cpu-list", &core.to_string()]);
     }
+    command.args(words).current_dir(directory).stdout(Stdio::null()).stderr(File::create(&log)?);
     responder::take_count(directory);
     let pid = command.spawn().context("cannot start GNU time")?.id();
     let (mut status, mut usage) = (0, MaybeUninit::<libc::rusage>::zeroed());

@@ -134,11 +134,13 @@ impl Http {
         if !response.body().has_ended() {
             return Some(response);
         }
-        if let Response::One(mut connection) = response
-            && self.endpoint.reuses_connections
-            && connection.is_reusable()
-        {
-            self.idle.borrow_mut().put(connection, now);
+        match response {
+            Response::One(mut connection) => {
+                if self.endpoint.reuses_connections && connection.is_reusable() {
+                    self.idle.borrow_mut().put(connection, now);
+                }
+            }
+            Response::Two(reply) => self.multiplexed.recycle(*reply),
         }
         None
     }
@@ -157,14 +159,14 @@ impl Response {
     pub fn head(&self) -> &Head {
         match self {
             Self::One(connection) => connection.head(),
-            Self::Two(stream) => &stream.head,
+            Self::Two(reply) => &reply.buffers.head,
         }
     }
 
     pub fn body(&self) -> &Body {
         match self {
             Self::One(connection) => connection.body(),
-            Self::Two(stream) => &stream.body,
+            Self::Two(reply) => &reply.buffers.body,
         }
     }
 
@@ -177,7 +179,7 @@ impl Response {
     pub(super) fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
         match self {
             Self::One(connection) => connection.poll_advance(context),
-            Self::Two(stream) => stream.poll_advance(context),
+            Self::Two(reply) => reply.poll_advance(context),
         }
     }
 

@@ -10,6 +10,7 @@ use std::{
 
 use bytes::Bytes;
 use h2::client::{Builder, SendRequest};
+use reply::Buffers;
 pub use reply::Reply;
 use tokio::{
     sync::{Mutex, Notify},
@@ -34,6 +35,8 @@ pub struct Connections {
     /// How many connections to spread streams over, if the user has said.
     pub wanted: Cell<Option<usize>>,
     translator: RefCell<Translator>,
+    #[expect(clippy::vec_box, reason = "they move in and out on every request")]
+    spare_buffers: RefCell<Vec<Box<Buffers>>>,
 }
 
 struct Connection {
@@ -83,6 +86,12 @@ impl Connections {
         let connection = Box::pin(self.connect(endpoint)).await?;
         self.open.borrow_mut().push(Rc::clone(&connection));
         Ok((Lease::on(connection), true))
+    }
+
+    pub fn recycle(&self, Reply { buffers, .. }: Reply) {
+        if !buffers.claim.is_wanted_back() {
+            self.spare_buffers.borrow_mut().push(buffers);
+        }
     }
 
     fn least_busy(&self) -> Option<Lease> {
@@ -143,7 +152,9 @@ impl Connections {
             body.send_data(Bytes::copy_from_slice(request.body), true).map_err(|_| untaken())?;
         }
         match reply.await {
-            Ok(reply) => Reply::new(reply, lease),
+            Ok(reply) => {
+                Reply::new(reply, self.spare_buffers.borrow_mut().pop().unwrap_or_default(), lease)
+            }
             Err(error) if was_refused(&error) => Err(untaken()),
             Err(error) => Err(lost(error)),
         }

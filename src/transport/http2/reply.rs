@@ -11,37 +11,46 @@ use crate::{
 };
 
 pub struct Reply {
-    pub head: Head,
-    pub body: Body,
+    pub buffers: Box<Buffers>,
     frames: RecvStream,
-    claim: Claim,
     _lease: Lease,
 }
 
+/// Passed from one reply to the next, as growing them anew costs more than filling them.
+#[derive(Default)]
+pub struct Buffers {
+    pub head: Head,
+    pub body: Body,
+    pub(super) claim: Claim,
+}
+
 impl Reply {
-    pub(super) fn new(reply: http::Response<RecvStream>, lease: Lease) -> Result<Box<Self>, Error> {
+    pub(super) fn new(
+        reply: http::Response<RecvStream>,
+        mut buffers: Box<Buffers>,
+        lease: Lease,
+    ) -> Result<Box<Self>, Error> {
         let (parts, frames) = reply.into_parts();
-        let (head, body, claim) = Default::default();
-        let mut stream = Box::new(Self { head, body, frames, claim, _lease: lease });
-        stream.head.restart(parts.status.as_u16());
+        buffers.head.restart(parts.status.as_u16());
         for (name, value) in &parts.headers {
-            stream.head.push(name.as_str(), value.as_bytes());
+            buffers.head.push(name.as_str(), value.as_bytes());
         }
-        stream.body.restart(&stream.head)?;
-        Ok(stream)
+        buffers.body.restart(&buffers.head)?;
+        Ok(Box::new(Self { buffers, frames, _lease: lease }))
     }
 
     /// Moves the body to its next message. `false` is the end of the reply.
     pub fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
-        while !self.body.advance()? {
-            if self.body.has_ended() {
+        let Buffers { body, claim, .. } = &mut *self.buffers;
+        while !body.advance()? {
+            if body.has_ended() {
                 return Poll::Ready(Ok(false));
             }
-            ready!(self.claim.poll_turn(context));
+            ready!(claim.poll_turn(context));
             match ready!(self.frames.poll_data(context)) {
                 Some(Ok(data)) => {
                     self.frames.flow_control().release_capacity(data.len()).map_err(lost)?;
-                    self.body.push(&data)?;
+                    body.push(&data)?;
                 }
                 // A server that answers before it has read the request may stop it with NO_ERROR.
                 Some(Err(error))
@@ -49,9 +58,9 @@ impl Reply {
                 {
                     return Poll::Ready(Err(lost(error)));
                 }
-                _ => self.body.end(),
+                _ => body.end(),
             }
-            self.claim.cover(self.body.buffered())?;
+            claim.cover(body.buffered())?;
         }
         Poll::Ready(Ok(true))
     }
