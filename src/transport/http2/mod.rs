@@ -5,7 +5,10 @@ mod translate;
 
 use std::{
     cell::{Cell, RefCell},
+    future::poll_fn,
+    pin::Pin,
     rc::Rc,
+    task::Poll,
 };
 
 use bytes::Bytes;
@@ -23,6 +26,8 @@ use crate::wire::MAX_HEAD_BYTES;
 
 /// RFC 9113 asks a server to allow at least this many.
 pub const STREAMS_PER_CONNECTION: usize = 100;
+/// The limit on streams until the server's settings come, which cannot name this one.
+const UNHEARD: usize = usize::MAX - 1;
 const STREAM_WINDOW_BYTES: u32 = 2 << 20;
 const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
 
@@ -113,6 +118,7 @@ impl Connections {
     async fn connect(&self, endpoint: &Endpoint) -> Result<Rc<Connection>, Error> {
         let failed = |error| Error::Unreachable(format!("the HTTP/2 handshake failed: {error}"));
         let (sender, mut driver) = Builder::new()
+            .initial_max_send_streams(UNHEARD)
             .initial_window_size(STREAM_WINDOW_BYTES)
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .max_header_list_size(MAX_HEAD_BYTES as u32)
@@ -120,12 +126,15 @@ impl Connections {
             .handshake(endpoint.connect().await?)
             .await
             .map_err(failed)?;
-        let pings = driver.ping_pong().filter(|_| endpoint.reuses_connections);
-        let driver = tokio::task::spawn_local(driver);
-        // The server's settings, with its limit on streams, come before its answer.
-        if let Some(mut pings) = pings {
-            pings.ping(h2::Ping::opaque()).await.map_err(failed)?;
+        let hears_settings = poll_fn(|context| match Pin::new(&mut driver).poll(context) {
+            Poll::Ready(ended) => Poll::Ready(ended),
+            Poll::Pending if driver.max_concurrent_send_streams() == UNHEARD => Poll::Pending,
+            Poll::Pending => Poll::Ready(Ok(())),
+        });
+        if endpoint.reuses_connections {
+            hears_settings.await.map_err(failed)?;
         }
+        let driver = tokio::task::spawn_local(driver);
         let (stream_ended, (streams, retired, is_used)) =
             (Rc::clone(&self.stream_ended), Default::default());
         Ok(Rc::new(Connection { sender, driver, streams, stream_ended, retired, is_used }))
