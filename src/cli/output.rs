@@ -114,6 +114,8 @@ impl Output {
             // If the disk is full, the final save says so, and finds room elsewhere.
             let _ = self.save(&document.to_json());
         }
+        // Saving takes several copies of the result, which grows through a long run.
+        crate::system::platform::trim_heap();
         *saved = Instant::now();
     }
 

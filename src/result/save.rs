@@ -25,7 +25,12 @@ impl Document {
         let escape = |found: &regex::Captures| {
             found[0].chars().map(|c| format!("\\u{:04x}", u32::from(c))).collect::<String>()
         };
-        controls.replace_all(&json.expect("every key is text"), escape).into_owned() + "\n"
+        let json = json.expect("every key is text") + "\n";
+        if controls.is_match(&json) {
+            controls.replace_all(&json, escape).into_owned()
+        } else {
+            json
+        }
     }
 }
 

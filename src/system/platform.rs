@@ -5,6 +5,15 @@ pub use linux::{Alarm, die_with_parent};
 #[cfg(not(target_os = "linux"))]
 pub use portable::{Alarm, die_with_parent};
 
+/// Gives freed memory back. glibc would otherwise hold on to the most that was ever in use.
+pub fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and locks each arena as `free` does.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 #[cfg(target_os = "linux")]
 mod linux {
     use std::{
