@@ -37,6 +37,8 @@
 
 // Each module uses only those above it.
 
+mod shell;
+
 #[doc(hidden)]
 pub mod wire;
 

@@ -14,6 +14,7 @@ use crate::{
     load::Generator,
     result::{Status, check_writable},
     scenario::{self, Flags, Load, Plan, Suggestion},
+    shell,
     system::signals::interruption,
 };
 
@@ -58,7 +59,8 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     File::create_new(&path)
         .and_then(|mut file| file.write_all(text.as_bytes()))
         .with_context(|| cannot_write(&path))?;
-    let (on, path) = (calls.iter().filter(|call| call.objection.is_none()).count(), path.display());
+    let on = calls.iter().filter(|call| call.objection.is_none()).count();
+    let path = shell::path(&path);
     anstream::eprintln!(
         "Wrote {path}, with {on} of {} tools turned on. Next: mcpvolley run {path}",
         calls.len()

@@ -144,8 +144,9 @@ async fn describe(context: &Context, agreements: &[Agreed]) -> Result<Survey, Er
             transport: terms.way.kind(),
             addresses: agreements
                 .iter()
-                .map(|agreed| {
-                    context.target.secrets.redact(&address(&agreed.terms.way)).into_owned()
+                .map(|agreed| match &agreed.terms.way {
+                    Way::Stdio(program) => program.line(&context.target.secrets),
+                    way => context.target.secrets.redact(&address(way)).into_owned(),
                 })
                 .collect(),
             server: server.map(|server| context.quote(&server.trim_end())),

@@ -3,6 +3,7 @@
 use std::{
     borrow::Cow,
     fmt,
+    ops::Range,
     sync::{Arc, PoisonError, RwLock},
 };
 
@@ -12,6 +13,8 @@ use base64::{
 };
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
+
+use crate::shell::Part;
 
 const EXCERPT_CHARS: usize = 300;
 /// From this length on, a value does not turn up in other text by chance.
@@ -105,6 +108,36 @@ impl Secrets {
         end: usize,
         [open, close]: [&str; 2],
     ) -> Cow<'a, str> {
+        let found = self.find(text, end);
+        if found.is_empty() {
+            return Cow::Borrowed(&text[..end]);
+        }
+        let (mut redacted, mut copied) = (String::new(), 0);
+        for (place, variable) in found {
+            redacted.extend([&text[copied..place.start], open, &variable, close]);
+            copied = place.end;
+        }
+        Cow::Owned(redacted + &text[copied.min(end)..end])
+    }
+
+    /// `bytes` as the parts of a shell word, with a variable in place of each secret. A command is
+    /// redacted in this way before it is quoted, since quoting changes how a secret is spelled.
+    pub(crate) fn shell_parts<'a>(&self, bytes: &'a [u8]) -> Vec<Part<'a>> {
+        let (mut parts, mut copied, mut offset) = (Vec::new(), 0, 0);
+        for chunk in bytes.utf8_chunks() {
+            for (place, variable) in self.find(chunk.valid(), chunk.valid().len()) {
+                parts.push(Part::Literal(&bytes[copied..offset + place.start]));
+                parts.push(Part::Variable(variable));
+                copied = offset + place.end;
+            }
+            offset += chunk.valid().len() + chunk.invalid().len();
+        }
+        parts.push(Part::Literal(&bytes[copied..]));
+        parts
+    }
+
+    /// The place and the variable of each secret that starts before `end`, in order and apart.
+    fn find(&self, text: &str, end: usize) -> Vec<(Range<usize>, String)> {
         let secrets = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let mut found = Vec::new();
         for secret in secrets.iter() {
@@ -120,18 +153,15 @@ impl Secrets {
                 }
             }
         }
-        if found.is_empty() {
-            return Cow::Borrowed(&text[..end]);
-        }
         found.sort_by_key(|&(start, stop, _)| (start, std::cmp::Reverse(stop)));
-        let (mut redacted, mut copied) = (String::new(), 0);
+        let mut places = Vec::<(Range<usize>, String)>::new();
         for (start, stop, variable) in found {
-            if start >= copied {
-                redacted.extend([&text[copied..start], open, variable, close]);
+            match places.last_mut() {
+                Some((last, _)) if start < last.end => last.end = last.end.max(stop),
+                _ => places.push((start..stop, variable.clone())),
             }
-            copied = copied.max(stop);
         }
-        Cow::Owned(redacted + &text[copied.min(end)..end])
+        places
     }
 }
 

@@ -1,4 +1,8 @@
 //! Requests as lines for a POSIX shell, with a variable in place of each secret.
+//!
+//! The variables that these lines set are in lower case, and those of secrets are in upper case.
+
+use url::Position;
 
 use super::{
     link::{Sent, fixed_headers},
@@ -7,98 +11,118 @@ use super::{
 use crate::{
     client::Way,
     scenario::{Program, Secrets},
+    shell::{self, Part},
     transport::Endpoint,
 };
 
-/// From this length on, a run of one byte is generated rather than written out.
-const LONG_RUN: usize = 256;
 const SESSION: &str = "mcp-session-id";
+const WITHHELD: &str = "echo 'No command can be shown: a secret is part of its syntax.'";
 
 pub fn reproducer(transcript: &[Entry], way: &Way, secrets: &Secrets) -> String {
-    let shell = Shell(secrets);
-    match way {
-        Way::Stdio(program) => shell.pipeline(transcript, program),
-        Way::Sse(endpoint) => {
-            let (url, headers) =
-                (shell.text(endpoint.url().as_str()), shell.fixed(endpoint, &[]).join(" "));
-            let origin = endpoint.url().origin().ascii_serialization();
-            let mut lines = vec![
-                format!("E=$(mktemp); curl -sN -m 5 {headers} {url} | tee \"$E\" & sleep 1"),
-                format!("U={origin}$(sed -n 's/^data: *//p' \"$E\" | head -n 1 | tr -d '\\r')"),
-            ];
-            let post = format!("curl -s {headers} \"$U\" -H 'Content-Type: application/json'");
-            lines.extend(transcript.iter().map(|entry| shell.with_body(&post, &entry.sent.body)));
-            lines.join("\n") + "\nwait"
-        }
-        Way::Http(_) => {
-            let is_session = |(name, _): &&(String, Vec<u8>)| name.eq_ignore_ascii_case(SESSION);
-            let opening = transcript.iter().filter(|entry| entry.opens);
-            let session = opening
-                .flat_map(|entry| &entry.sent.headers)
-                .find(is_session)
-                .map(|(_, id)| &id[..]);
-            let line = |(index, entry): (usize, &Entry)| {
-                let curl = shell.curl(entry.endpoint.as_deref()?, &entry.sent, session);
-                Some(match session {
-                    Some(_) if index == 0 => format!(
-                        "S=$({curl} | tr -d '\\r' | grep -i '^{SESSION}:' | cut -d ' ' -f 2)"
-                    ),
-                    _ => curl,
-                })
-            };
-            transcript.iter().enumerate().filter_map(line).collect::<Vec<_>>().join("\n")
-        }
-    }
+    let writer = Writer { secrets, transcript };
+    let lines = match way {
+        Way::Stdio(program) => writer.pipeline(program),
+        Way::Sse(endpoint) => writer.event_stream(endpoint),
+        Way::Http(_) => writer.requests(),
+    };
+    // The whole result is redacted once more when it is saved, which knows nothing of quoting.
+    if secrets.redact(&lines) == lines { lines } else { WITHHELD.to_owned() }
 }
 
-struct Shell<'a>(&'a Secrets);
+struct Writer<'a> {
+    secrets: &'a Secrets,
+    transcript: &'a [Entry],
+}
 
-impl Shell<'_> {
-    fn pipeline(&self, transcript: &[Entry], program: &Program) -> String {
-        let line = |entry: &Entry| match self.plain(&entry.sent.body) {
-            Some(word) => format!("printf '%s\\n' {word}; sleep 1"),
-            None => format!("{}; echo; sleep 1", self.printer(&entry.sent.body)),
+impl Writer<'_> {
+    fn pipeline(&self, program: &Program) -> String {
+        let line = |entry: &Entry| match self.secrets.shell_parts(&entry.sent.body) {
+            body if shell::is_plain(&body) => {
+                format!("printf '%s\\n' {}; sleep 1", shell::word(&body))
+            }
+            body => format!("{}; echo; sleep 1", shell::printer(&body)),
         };
         // End of input stops a server, so a slow one needs time to start and to answer.
-        let lines: Vec<_> = transcript.iter().map(line).chain(["sleep 3".to_owned()]).collect();
-        let variables =
-            program.env.iter().map(|(name, value)| self.text(&format!("{name}={value}")));
-        let mut words: Vec<_> =
-            variables.chain(program.words.iter().map(|word| self.text(word))).collect();
-        words.splice(..0, (!program.env.is_empty()).then(|| "env".to_owned()));
-        let command = match &program.cwd {
-            Some(cwd) => {
-                format!("(cd {} && {})", self.text(&cwd.to_string_lossy()), words.join(" "))
-            }
-            None => words.join(" "),
-        };
+        let lines: Vec<_> = self.transcript.iter().map(line).chain(["sleep 3".into()]).collect();
+        let mut command = program.line(self.secrets);
+        if !program.env.is_empty() {
+            let variables = program.env.iter();
+            let variables = variables.map(|(name, value)| self.word(format!("{name}={value}")));
+            // `env` would take a program with `=` in its path for one more variable.
+            let launcher = if program.words[0].contains('=') { "nice -n 0 " } else { "" };
+            command = format!("env -- {} {launcher}{command}", Vec::from_iter(variables).join(" "));
+        }
+        if let Some(directory) = &program.cwd {
+            // With `./` before it, a relative path is no option, and is not looked for in CDPATH.
+            let directory = std::path::Path::new(".").join(directory);
+            let directory = self.word(directory.as_os_str().as_encoded_bytes());
+            command = format!("(cd {directory} && {command})");
+        }
         format!("{{ {}; }} | {command}", lines.join("\n  "))
     }
 
+    /// The server says where to post. Whatever it says, the posts stay on its origin.
+    fn event_stream(&self, endpoint: &Endpoint) -> String {
+        let url = endpoint.url();
+        let page = &url[..Position::AfterPath];
+        let folder = &page[..page.rfind('/').map_or(0, |slash| slash + 1)];
+        let [url, origin, page, folder] =
+            [url.as_str(), &url[..Position::BeforePath], page, folder].map(|text| self.word(text));
+        let headers: String = self.fixed(endpoint, &[]).iter().flat_map(|one| [" ", one]).collect();
+        let mut lines = vec![
+            format!(
+                "events=$(mktemp); curl -sgN -m 5 {url}{headers} -H 'Accept: text/event-stream' \
+                 | tee \"$events\" & sleep 1"
+            ),
+            "to=$(sed -n 's/^data: *//p' \"$events\" | head -n 1 | tr -d '\\r')".to_owned(),
+            format!(
+                "case $to in {origin}/*) ;; /*) to={origin}$to ;; '?'*) to={page}$to ;; \
+                 *) to={folder}$to ;; esac"
+            ),
+        ];
+        let post = format!("curl -sg \"$to\"{headers} -H 'Content-Type: application/json'");
+        lines.extend(self.transcript.iter().map(|entry| self.with_body(&post, &entry.sent.body)));
+        lines.join("\n") + "\nwait; rm \"$events\""
+    }
+
+    fn requests(&self) -> String {
+        let opening = self.transcript.iter().filter(|entry| entry.opens);
+        let session = opening
+            .flat_map(|entry| &entry.sent.headers)
+            .find(|(name, _)| name.eq_ignore_ascii_case(SESSION))
+            .map(|(_, id)| &id[..]);
+        let line = |(index, entry): (usize, &Entry)| {
+            let curl = self.curl(entry.endpoint.as_deref()?, &entry.sent, session);
+            Some(match session {
+                Some(_) if index == 0 => {
+                    format!("sid=$({curl} | tr -d '\\r' | grep -i '^{SESSION}:' | cut -d ' ' -f 2)")
+                }
+                _ => curl,
+            })
+        };
+        self.transcript.iter().enumerate().filter_map(line).collect::<Vec<_>>().join("\n")
+    }
+
     fn curl(&self, endpoint: &Endpoint, sent: &Sent, session: Option<&[u8]>) -> String {
-        let mut words = vec!["curl -si -m 10".to_owned()];
-        words.extend((sent.verb != "POST").then(|| format!("-X {}", sent.verb)));
-        words.push(self.text(endpoint.url().as_str()));
+        // Without -g, curl reads brackets and braces in a URL as patterns.
+        let mut words = vec!["curl -sgi -m 10".to_owned()];
+        words.extend((sent.verb != "POST").then(|| format!("-X {}", shell::quote(sent.verb))));
+        words.push(self.word(endpoint.url().as_str()));
         words.extend(self.fixed(endpoint, &sent.headers));
         for (name, value) in &sent.headers {
-            let line = [name.as_bytes(), b": ", value].concat();
-            words.push(match self.plain(&line) {
-                _ if Some(&value[..]) == session => format!("-H \"{name}: $S\""),
-                _ if value.is_empty() => format!("-H '{name};'"),
-                Some(word) => format!("-H {word}"),
-                None => format!("-H \"$({})\"", self.printer(&line)),
+            let is_session = name.eq_ignore_ascii_case(SESSION) && Some(&value[..]) == session;
+            words.push(match is_session {
+                true => header_from(name, "sid"),
+                false => self.header(name, value),
             });
         }
+        let has_body = matches!(sent.verb, "POST" | "PUT");
         // These are the headers that curl adds by itself.
-        for name in ["Accept", "Content-Type"] {
-            let is_sent = sent.headers.iter().any(|(other, _)| other == name);
-            words.extend((!is_sent && sent.verb == "POST").then(|| format!("-H '{name}:'")));
+        for name in ["Accept"].into_iter().chain(has_body.then_some("Content-Type")) {
+            let is_sent = sent.headers.iter().any(|(other, _)| other.eq_ignore_ascii_case(name));
+            words.extend((!is_sent).then(|| format!("-H {}", shell::quote(format!("{name}:")))));
         }
-        if sent.verb == "POST" {
-            self.with_body(&words.join(" "), &sent.body)
-        } else {
-            words.join(" ")
-        }
+        if has_body { self.with_body(&words.join(" "), &sent.body) } else { words.join(" ") }
     }
 
     /// The user's own headers.
@@ -110,75 +134,41 @@ impl Shell<'_> {
         };
         let own = fixed_headers(&lines, replaced).filter(|(name, value)| !is_implied(name, value));
         own.map(|(name, value)| {
-            match self.0.redact(value) == value && name.eq_ignore_ascii_case("authorization") {
-                true => format!("-H \"{name}: $AUTHORIZATION\""),
-                false => format!("-H {}", self.text(&format!("{name}: {value}"))),
+            match name.eq_ignore_ascii_case("authorization") && self.secrets.redact(value) == value
+            {
+                true => header_from(name, "AUTHORIZATION"),
+                false => self.header(name, value.as_bytes()),
             }
         })
         .collect()
     }
 
-    fn with_body(&self, curl: &str, body: &[u8]) -> String {
-        match self.plain(body) {
-            Some(word) => format!("{curl} --data-raw {word}"),
-            None => format!("{{ {}; }} | {curl} --data-binary @-", self.printer(body)),
-        }
-    }
-
-    /// One word, if the bytes are printable and of a size to read.
-    fn plain(&self, bytes: &[u8]) -> Option<String> {
-        let is_plain = bytes.iter().all(|byte| (b' '..=b'~').contains(byte))
-            && runs(bytes).all(|run| run.len() < LONG_RUN);
-        is_plain.then(|| self.text(&String::from_utf8_lossy(bytes)))
-    }
-
-    /// Commands that print any bytes.
-    fn printer(&self, bytes: &[u8]) -> String {
-        let (mut commands, mut format) = (Vec::new(), String::new());
-        let printf =
-            |format: &mut String| format!("printf '%b' {}", self.text(&std::mem::take(format)));
-        for run in runs(bytes) {
-            match run[0] {
-                byte if run.len() >= LONG_RUN => {
-                    commands.push(printf(&mut format));
-                    commands
-                        .push(format!("head -c {} /dev/zero | tr '\\0' '\\{byte:03o}'", run.len()));
-                }
-                byte @ b' '..=b'~' if byte != b'\\' => {
-                    format.extend(run.iter().copied().map(char::from))
-                }
-                byte => format += &format!("\\0{byte:03o}").repeat(run.len()),
-            }
-        }
-        commands.push(printf(&mut format));
-        commands.join("; ")
-    }
-
-    /// A word in which only the variables of secrets are expanded.
-    fn text(&self, text: &str) -> String {
-        let redacted = self.0.redact(text);
-        if redacted == text {
-            return shell_words::quote(text).into_owned();
-        }
-        let literal = |part: &str| {
-            if part.is_empty() { String::new() } else { shell_words::quote(part).into_owned() }
+    /// A header's name is an HTTP token, so it never starts with the `@` that names a file.
+    fn header(&self, name: &str, value: &[u8]) -> String {
+        // curl removes a header that has nothing after its colon.
+        let line = match value.trim_ascii() {
+            [] => [name.as_bytes(), b";"].concat(),
+            _ => [name.as_bytes(), b": ", value].concat(),
         };
-        let mut parts = redacted.split('$');
-        let mut word = literal(parts.next().unwrap_or_default());
-        for part in parts {
-            let end =
-                part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len());
-            let (name, rest) = part.split_at(end);
-            // The text may have dollar signs of its own.
-            word += &match text.contains(&format!("${name}")) || name.is_empty() {
-                true => literal(&format!("${part}")),
-                false => format!("\"${name}\"{}", literal(rest)),
-            };
+        format!("-H {}", self.word(line))
+    }
+
+    /// Unlike `--data`, `--data-raw` does not read the file that a body with a leading `@` names.
+    fn with_body(&self, curl: &str, body: &[u8]) -> String {
+        match self.secrets.shell_parts(body) {
+            body if shell::is_plain(&body) => format!("{curl} --data-raw {}", shell::word(&body)),
+            body => format!("{{ {}; }} | {curl} --data-binary @-", shell::printer(&body)),
         }
-        word
+    }
+
+    fn word(&self, text: impl AsRef<[u8]>) -> String {
+        shell::word(&self.secrets.shell_parts(text.as_ref()))
     }
 }
 
-fn runs(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    bytes.chunk_by(|a, b| a == b)
+/// A header whose value is in a variable.
+fn header_from(name: &str, variable: &str) -> String {
+    let name = format!("{name}: ");
+    let parts = [Part::Literal(name.as_bytes()), Part::Variable(variable.to_owned())];
+    format!("-H {}", shell::word(&parts))
 }

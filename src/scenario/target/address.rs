@@ -114,6 +114,12 @@ impl Program {
         command
     }
 
+    /// The command for a shell, with a variable in place of each secret.
+    pub fn line(&self, secrets: &Secrets) -> String {
+        let word = |word: &String| crate::shell::word(&secrets.shell_parts(word.as_bytes()));
+        self.words.iter().map(word).collect::<Vec<_>>().join(" ")
+    }
+
     pub(super) fn configure(&mut self, settings: &TargetSettings, secrets: &Secrets) -> Result<()> {
         for line in &settings.env {
             let Some((name, value)) = line.split_once('=').filter(|(name, _)| !name.is_empty())
@@ -209,6 +215,6 @@ fn note_argument(previous: &str, word: &str, secrets: &Secrets) {
 /// The line for a shell. It may hold secrets.
 impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&shell_words::join(&self.words))
+        f.write_str(&self.line(&Secrets::default()))
     }
 }
