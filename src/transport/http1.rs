@@ -124,7 +124,10 @@ impl Connection {
                 return Poll::Ready(Ok(false));
             }
             ready!(self.claim.poll_turn(context));
-            ready!(self.poll_read(context, &mut &[][..]))?;
+            if !self.body.is_inflating() {
+                ready!(self.poll_read(context, &mut &[][..]))?;
+            }
+            self.body.inflate()?;
             self.claim.cover(self.body.buffered())?;
         }
         Poll::Ready(Ok(true))

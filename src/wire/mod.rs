@@ -15,6 +15,8 @@ pub use sse::Events;
 
 /// The most that one message may hold, after decompression.
 pub const MAX_MESSAGE_BYTES: usize = 32 << 20;
+/// The most that one read of a compressed stream may decompress to without completing a message.
+const MAX_EXPANSION_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
 /// The most that a reply's head, its interim heads, its trailers, a chunk's size line or an event's id may hold.
 pub const MAX_HEAD_BYTES: usize = 64 << 10;
 pub const MAX_HEADERS: usize = 256;
@@ -36,6 +38,8 @@ pub enum Error {
     UnknownEncoding,
     #[error("the reply cannot be decompressed: {0}")]
     Compression(String),
+    #[error("the stream decompresses to over {} MiB with no message", MAX_EXPANSION_BYTES >> 20)]
+    Expansion,
     #[error("a message passes the limit of {} MiB", MAX_MESSAGE_BYTES >> 20)]
     MessageTooLarge,
     #[error("an event's id or type passes the limit of {} KiB", MAX_HEAD_BYTES >> 10)]

@@ -47,19 +47,22 @@ impl Reply {
                 return Poll::Ready(Ok(false));
             }
             ready!(claim.poll_turn(context));
-            match ready!(self.frames.poll_data(context)) {
-                Some(Ok(data)) => {
-                    self.frames.flow_control().release_capacity(data.len()).map_err(lost)?;
-                    body.push(&data)?;
+            if !body.is_inflating() {
+                match ready!(self.frames.poll_data(context)) {
+                    Some(Ok(data)) => {
+                        self.frames.flow_control().release_capacity(data.len()).map_err(lost)?;
+                        body.push(&data)?;
+                    }
+                    // A server that answers before it has read the request may stop it with NO_ERROR.
+                    Some(Err(error))
+                        if !error.is_reset() || error.reason() != Some(h2::Reason::NO_ERROR) =>
+                    {
+                        return Poll::Ready(Err(lost(error)));
+                    }
+                    _ => body.end(),
                 }
-                // A server that answers before it has read the request may stop it with NO_ERROR.
-                Some(Err(error))
-                    if !error.is_reset() || error.reason() != Some(h2::Reason::NO_ERROR) =>
-                {
-                    return Poll::Ready(Err(lost(error)));
-                }
-                _ => body.end(),
             }
+            body.inflate()?;
             claim.cover(body.buffered())?;
         }
         Poll::Ready(Ok(true))

@@ -1,5 +1,6 @@
 //! Broken and hostile servers, under a cap on memory and time.
 
+mod bombs;
 mod frames;
 mod matrix;
 mod ways;
