@@ -7,17 +7,23 @@ use rustls::{
     client::Resumption,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
-use rustls_platform_verifier::BuilderVerifierExt;
+use rustls_platform_verifier::{BuilderVerifierExt, Verifier};
 
 use super::SetupError;
 use crate::scenario::Tls;
 
 pub fn config(tls: &Tls, http2: bool) -> Result<Arc<ClientConfig>, SetupError> {
-    let builder =
-        ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-            .with_safe_default_protocol_versions()?;
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let builder = ClientConfig::builder_with_provider(Arc::clone(&provider))
+        .with_safe_default_protocol_versions()?;
     let builder = match &tls.ca {
         None => builder.with_platform_verifier()?,
+        Some(path) if tls.keeps_system_roots => {
+            let verifier = Verifier::new_with_extra_roots(certificates(path)?, provider)
+                .map_err(|error| unreadable(path, error))?;
+            // rustls calls every verifier but its own dangerous. This one makes the system's checks.
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+        }
         Some(path) => {
             let mut roots = RootCertStore::empty();
             certificates(path)?

@@ -1,5 +1,7 @@
 //! The status and headers of a reply, over either version of HTTP.
 
+use std::borrow::Cow;
+
 #[derive(Clone, Debug, Default)]
 pub struct Head {
     pub status: u16,
@@ -63,11 +65,19 @@ impl Head {
 
     /// The first value of a header, if it is UTF-8.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.fields.split(|&byte| byte == b'\n').find_map(|line| {
+        self.values(name).find_map(|value| str::from_utf8(value).ok())
+    }
+
+    /// Every value of a header that may be repeated.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = Cow<'_, str>> {
+        self.values(name).map(String::from_utf8_lossy)
+    }
+
+    fn values(&self, name: &str) -> impl Iterator<Item = &[u8]> {
+        self.fields.split(|&byte| byte == b'\n').filter_map(move |line| {
             let (ours, rest) = line.split_at_checked(name.len())?;
-            let value =
-                rest.strip_prefix(b":").filter(|_| ours.eq_ignore_ascii_case(name.as_bytes()))?;
-            str::from_utf8(value.trim_ascii()).ok()
+            let value = rest.strip_prefix(b":")?;
+            ours.eq_ignore_ascii_case(name.as_bytes()).then(|| value.trim_ascii())
         })
     }
 

@@ -27,11 +27,19 @@ pub struct Options {
     pub omits_metadata_url: bool,
     /// Members that replace those of both metadata documents.
     pub overrides: Value,
+    /// The `WWW-Authenticate` headers, in place of the usual one.
+    pub challenges: Vec<&'static [u8]>,
+    /// The status of every request for the server's metadata, in place of 200.
+    pub metadata_status: Option<u16>,
+    /// The error for a client that is known, once it has had this many tokens.
+    pub refusal: Option<(usize, &'static str)>,
+    pub speaks_only_http2: bool,
 }
 
 #[derive(Default)]
 pub struct Seen {
     pub tokens: Vec<Instant>,
+    pub token_requests: u64,
     pub last_form: HashMap<String, String>,
     pub calls: u64,
     pub expired: u64,
@@ -86,7 +94,16 @@ impl Guarded {
                 .extend(self.options.overrides.as_object().cloned().unwrap_or_default());
             (200, document)
         };
+        let is_for_metadata = request.uri.path().ends_with("resource") || request.uri == "/named";
         let (status, document) = match request.uri.path() {
+            _ if self.options.speaks_only_http2 && request.version != http::Version::HTTP_2 => {
+                (505, json!({}))
+            }
+            _ if is_for_metadata && let Some(status) = self.options.metadata_status => {
+                (status, json!({}))
+            }
+            "/moved" => (307, json!({})),
+            "/other" => metadata(json!({"scopes_supported": ["other"]})),
             "/mcp" => self.mcp(authorization, body),
             "/token" => self.token(authorization, body),
             "/named" | "/.well-known/oauth-protected-resource" => metadata(json!({
@@ -101,7 +118,13 @@ impl Guarded {
         };
         let mut response =
             Response::builder().status(status).header("content-type", "application/json");
-        if status == 401 && !self.options.omits_metadata_url {
+        if status == 307 {
+            response = response.header("location", "/named");
+        } else if status == 401 && !self.options.challenges.is_empty() {
+            for &challenge in &self.options.challenges {
+                response = response.header("www-authenticate", challenge);
+            }
+        } else if status == 401 && !self.options.omits_metadata_url {
             response = response.header("www-authenticate", format!(r#"Bearer error_description="no scope=here", resource_metadata="{origin}/named", scope="read""#));
         }
         response.body(document.to_string()).unwrap()
@@ -109,6 +132,8 @@ impl Guarded {
 
     fn token(&self, authorization: &str, body: &[u8]) -> (u16, Value) {
         let form: HashMap<_, _> = form_urlencoded::parse(body).into_owned().collect();
+        let mut seen = self.seen.lock().unwrap();
+        seen.token_requests += 1;
         let is_known = if self.options.secret_in_form_only {
             form.get("client_secret").is_some_and(|secret| secret == SECRET)
         } else {
@@ -121,7 +146,9 @@ impl Guarded {
                 json!({"error": "invalid_client", "error_description": format!("{authorization} {form:?}")}),
             );
         }
-        let mut seen = self.seen.lock().unwrap();
+        if let Some((_, error)) = self.options.refusal.filter(|(n, _)| seen.tokens.len() >= *n) {
+            return (400, json!({"error": error}));
+        }
         seen.last_form = form;
         seen.tokens.push(Instant::now());
         let life =

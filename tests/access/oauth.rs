@@ -7,7 +7,7 @@ use crate::{
     support::command::{Ran, Workspace},
 };
 
-fn run(server: &Guarded, secret: &str, flags: &str) -> Ran {
+pub fn run(server: &Guarded, secret: &str, flags: &str) -> Ran {
     let line = format!(
         "run --json --url {}/mcp --oauth-client-id loader --oauth-secret-env KEY {flags}",
         server.origin
@@ -39,8 +39,12 @@ fn a_token_that_expires_costs_no_call_and_threads_share_each_renewal() {
 
 #[test]
 fn the_token_endpoint_is_named_by_the_challenge_a_well_known_path_or_the_user() {
-    let cases =
-        [(false, false, Some("read")), (true, false, Some("read write")), (false, true, None)];
+    let cases = [
+        (false, false, "read"),
+        (true, false, "read write"),
+        (false, true, "read"),
+        (true, true, "read write"),
+    ];
     for (secret_in_form_only, (omits_metadata_url, is_configured, scope)) in
         [false, true].into_iter().flat_map(|form| cases.map(|case| (form, case)))
     {
@@ -56,10 +60,7 @@ fn the_token_endpoint_is_named_by_the_challenge_a_well_known_path_or_the_user() 
         };
         run(&server, SECRET, &format!("--tool echo --calls 3 {configured}")).result(0);
         let form = &server.seen.lock().unwrap().last_form;
-        assert_eq!(
-            (&*form["grant_type"], form.get("scope").map(String::as_str)),
-            ("client_credentials", scope)
-        );
+        assert_eq!([&form["grant_type"], &form["scope"]], ["client_credentials", scope]);
         assert_eq!(form["resource"], format!("{}/mcp", server.origin));
     }
 }

@@ -23,9 +23,10 @@ fn page_title(body: &[u8]) -> Option<&[u8]> {
 pub fn demand(head: &Head) -> Option<String> {
     match head.status {
         300..=399 => head.get("location").map(|location| format!("(a redirect to {location})")),
-        401 | 403 => head
-            .get("www-authenticate")
-            .map(|challenge| format!("(the server asks for: {challenge})")),
+        401 | 403 => {
+            let challenges = head.all("www-authenticate").collect::<Vec<_>>().join(", ");
+            (!challenges.is_empty()).then(|| format!("(the server asks for: {challenges})"))
+        }
         _ => None,
     }
 }

@@ -1,60 +1,115 @@
 //! From a server to its token endpoint (RFC 9728 and RFC 8414), going only where the user has trusted.
 
-use std::sync::Arc;
-
-use regex::Regex;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 use url::{Position, Url};
 
-use super::{Grant, fetch};
+use super::{Grant, challenge::Challenges, fetch::Fetcher};
 use crate::{
     protocol::{Dialect, Revision, call::Call, negotiate::strings},
-    scenario::{OAuth, Target, is_loopback},
-    transport::{Request, Verb},
+    scenario::{OAuth, is_loopback},
+    transport::Request,
 };
 
-pub async fn grant(target: &Arc<Target>, oauth: &OAuth, server: &Url) -> Result<Grant, String> {
-    let resource = server[..Position::AfterPath].to_owned();
-    let resource =
-        if server.path() == "/" { server.origin().ascii_serialization() } else { resource };
-    let grant = |token_url: Url, resource, scope, secret_in_form| {
-        if token_url.scheme() != "https" && !is_loopback(&token_url) {
-            return Err(format!("the secret would travel to {token_url} in the clear; use https"));
+const NAME_THE_ISSUER: &str = "pass --oauth-issuer or --oauth-token-url";
+
+pub async fn grant(fetcher: Fetcher<'_>, oauth: &OAuth, server: &Url) -> Result<Grant, String> {
+    let (challenges, protected, token_url, secret_in_form) = match &oauth.token_url {
+        Some(token_url) => {
+            let (challenges, protected) = hints(fetcher, oauth, server).await;
+            (challenges, protected, token_url.clone(), None)
         }
-        Ok(Grant {
-            target: Arc::clone(target),
-            oauth: oauth.clone(),
-            token_url,
-            resource,
-            scope,
-            secret_in_form,
-        })
+        None => {
+            let challenges = challenges(fetcher, server).await?;
+            let protected = match resource_metadata(fetcher, oauth, server, &challenges).await {
+                // The user has said what the metadata would say.
+                Err(_) if oauth.issuer.is_some() => Value::Null,
+                protected => protected?,
+            };
+            let (token_url, in_form) = token_endpoint(fetcher, oauth, server, &protected).await?;
+            (challenges, protected, token_url, in_form)
+        }
     };
-    if let Some(token_url) = &oauth.token_url {
-        return grant(token_url.clone(), resource, oauth.scope.clone(), None);
+    if token_url.scheme() != "https" && !is_loopback(&token_url) {
+        return Err(format!("the secret would travel to {token_url} in the clear; use https"));
     }
-
-    let challenge = challenge(target, server).await?;
-    let places = match parameter(&challenge, "resource_metadata") {
-        Some(named) => vec![server.join(&named).ok().filter(|named| is_near(named, server)).ok_or_else(|| {
-            format!("the server keeps its metadata on another host, at {named}; pass --oauth-token-url")
-        })?],
-        None => [server.path(), ""].map(|path| well_known(server, "", "oauth-protected-resource", path)).into(),
+    let resource = match (&oauth.resource, protected["resource"].as_str()) {
+        (Some(given), _) => given.clone(),
+        (None, Some(claimed)) => claimed.to_owned(),
+        (None, None) if server.path() == "/" => server.origin().ascii_serialization(),
+        (None, None) => server[..Position::AfterPath].to_owned(),
     };
-    let protected = first_document(target, &places).await?;
-    let resource = match protected["resource"].as_str() {
+    let scope = oauth.scope.as_deref().or(challenges.scope()).map(str::to_owned);
+    let scope = scope.unwrap_or_else(|| strings(&protected["scopes_supported"]).join(" "));
+    Ok(Grant { oauth: oauth.clone(), token_url, resource, scope, secret_in_form })
+}
+
+/// What the server says of its scope and resource, when the token endpoint is known without it.
+/// Such a server need not publish anything, so it gets half of the time and no failure counts.
+async fn hints(fetcher: Fetcher<'_>, oauth: &OAuth, server: &Url) -> (Challenges, Value) {
+    if oauth.scope.is_some() && oauth.resource.is_some() {
+        return Default::default();
+    }
+    let deadline = fetcher.deadline - fetcher.deadline.duration_since(Instant::now()) / 2;
+    let fetcher = Fetcher { deadline, ..fetcher };
+    let challenges = challenges(fetcher, server).await.unwrap_or_default();
+    let protected = resource_metadata(fetcher, oauth, server, &challenges).await;
+    (challenges, protected.unwrap_or_default())
+}
+
+/// What the server asks of a request that has no token.
+async fn challenges(fetcher: Fetcher<'_>, server: &Url) -> Result<Challenges, String> {
+    let (dialect, mut call) =
+        (Dialect::new(Revision::LATEST, json!({})), Call::of("server/discover", &json!({})));
+    let (mirrored, body) = call.request(&dialect, 0);
+    let lines = [dialect.version_header(), mirrored];
+    let (head, _) = fetcher.send(server, &[], &Request::post(&lines, body)).await?;
+    Ok(Challenges::of(&head))
+}
+
+async fn resource_metadata(
+    fetcher: Fetcher<'_>,
+    oauth: &OAuth,
+    server: &Url,
+    challenges: &Challenges,
+) -> Result<Value, String> {
+    let mut places = match challenges.resource_metadata() {
+        Some(named) => match server.join(named) {
+            Ok(place) if is_near(&place, server) => vec![place],
+            _ => {
+                return Err(format!(
+                    "the server keeps its metadata on another host, at {named}; {NAME_THE_ISSUER}"
+                ));
+            }
+        },
+        None => [server.path(), ""]
+            .map(|path| well_known(server, "", "oauth-protected-resource", path))
+            .into(),
+    };
+    places.dedup();
+    let protected = fetcher
+        .first_document(&places)
+        .await
+        .map_err(|why| format!("the server has no metadata ({why}); {NAME_THE_ISSUER}"))?;
+    match protected["resource"].as_str() {
         // Otherwise the server could have a token for another resource sent to itself.
-        Some(claimed) if !covers(claimed, server) => {
-            return Err(format!("the server's metadata is that of another resource, {claimed}"));
-        }
-        claimed => claimed.map_or(resource, str::to_owned),
-    };
-    let supported =
-        Some(strings(&protected["scopes_supported"]).join(" ")).filter(|scopes| !scopes.is_empty());
-    let scope = oauth.scope.clone().or_else(|| parameter(&challenge, "scope")).or(supported);
+        Some(claimed) if oauth.resource.is_none() && !covers(claimed, server) => Err(format!(
+            "the server's metadata is that of another resource; \
+             if {claimed} is this server, name it with --oauth-resource"
+        )),
+        _ => Ok(protected),
+    }
+}
 
+/// The token endpoint, and whether it takes the secret in the form, if its metadata settles that.
+async fn token_endpoint(
+    fetcher: Fetcher<'_>,
+    oauth: &OAuth,
+    server: &Url,
+    protected: &Value,
+) -> Result<(Url, Option<bool>), String> {
     let (issuer, metadata) =
-        issuer_metadata(target, oauth, server, &strings(&protected["authorization_servers"]))
+        issuer_metadata(fetcher, oauth, server, &strings(&protected["authorization_servers"]))
             .await?;
     let token_url = metadata["token_endpoint"].as_str().and_then(|url| Url::parse(url).ok());
     let token_url = token_url.ok_or_else(|| format!("{issuer} has no token endpoint"))?;
@@ -66,22 +121,11 @@ pub async fn grant(target: &Arc<Target>, oauth: &OAuth, server: &Url) -> Result<
     let methods = strings(&metadata["token_endpoint_auth_methods_supported"]);
     let only_in_form = methods.iter().any(|method| method == "client_secret_post")
         && methods.iter().all(|method| method != "client_secret_basic");
-    grant(token_url, resource, scope, only_in_form.then_some(true))
-}
-
-/// The server's `WWW-Authenticate` for a request with no token, if it has one.
-async fn challenge(target: &Target, server: &Url) -> Result<String, String> {
-    let (dialect, mut call) =
-        (Dialect::new(Revision::LATEST, json!({})), Call::of("server/discover", &json!({})));
-    let (mirrored, body) = call.request(&dialect, 0);
-    let (head, _) =
-        fetch(target, server, None, &Request::post(&[dialect.version_header(), mirrored], body))
-            .await?;
-    Ok(head.get("www-authenticate").unwrap_or_default().to_owned())
+    Ok((token_url, only_in_form.then_some(true)))
 }
 
 async fn issuer_metadata(
-    target: &Target,
+    fetcher: Fetcher<'_>,
     oauth: &OAuth,
     server: &Url,
     listed: &[String],
@@ -89,18 +133,20 @@ async fn issuer_metadata(
     let is_trusted = |issuer: &Url| {
         oauth.issuer.as_ref().map_or_else(|| is_near(issuer, server), |named| named == issuer)
     };
-    let Some((name, issuer)) = listed
-        .iter()
-        .filter_map(|name| Some((name, Url::parse(name).ok()?)))
-        .find(|(_, issuer)| is_trusted(issuer))
-    else {
-        return Err(match listed.first() {
-            Some(issuer) => format!(
+    let trusted = listed.iter().filter_map(|name| Url::parse(name).ok()).find(is_trusted);
+    let issuer = match (trusted, listed.first(), &oauth.issuer) {
+        (Some(issuer), ..) => issuer,
+        (None, None, Some(named)) => named.clone(),
+        (None, Some(issuer), _) => {
+            return Err(format!(
                 "the server names the authorization server {issuer}; if the client is registered there, pass --oauth-issuer {issuer}"
-            ),
-            None => "the server's metadata names no authorization server; pass --oauth-token-url"
-                .to_owned(),
-        });
+            ));
+        }
+        (None, None, None) => {
+            return Err(format!(
+                "the server's metadata names no authorization server; {NAME_THE_ISSUER}"
+            ));
+        }
     };
     let path = issuer.path().trim_end_matches('/');
     let mut places = vec![
@@ -109,26 +155,20 @@ async fn issuer_metadata(
         well_known(&issuer, path, "openid-configuration", ""),
     ];
     places.dedup();
-    let metadata = first_document(target, &places).await?;
-    if metadata["issuer"] != **name {
+    let metadata = fetcher
+        .first_document(&places)
+        .await
+        .map_err(|why| format!("{issuer} has no metadata ({why}); pass --oauth-token-url"))?;
+    // The name must be the very one that the server listed (RFC 8414, section 3.3).
+    let own = metadata["issuer"].as_str().unwrap_or_default();
+    let is_listed = listed.is_empty() || listed.iter().any(|name| name == own);
+    if !is_listed || Url::parse(own).as_ref() != Ok(&issuer) {
         return Err(format!(
-            "the metadata of {name} is that of another issuer, {}",
+            "the metadata of {issuer} is that of another issuer, {}",
             metadata["issuer"]
         ));
     }
     Ok((issuer, metadata))
-}
-
-async fn first_document(target: &Target, places: &[Url]) -> Result<Value, String> {
-    for place in places {
-        if let (head, document @ Value::Object(_)) =
-            fetch(target, place, None, &Request::bare(Verb::Get, &[])).await?
-            && head.is_success()
-        {
-            return Ok(document);
-        }
-    }
-    Err(format!("there is no metadata at {}; pass --oauth-token-url", places[0]))
 }
 
 fn well_known(base: &Url, before: &str, name: &str, after: &str) -> Url {
@@ -151,11 +191,4 @@ fn covers(resource: &str, server: &Url) -> bool {
             && resource.port_or_known_default() == server.port_or_known_default()
             && directory(server).starts_with(&directory(&resource))
     })
-}
-
-fn parameter(challenge: &str, name: &str) -> Option<String> {
-    let pairs = Regex::new(r#"([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))"#)
-        .expect("the pattern is valid");
-    let pair = pairs.captures_iter(challenge).find(|pair| pair[1].eq_ignore_ascii_case(name))?;
-    Some(pair.get(2).or(pair.get(3))?.as_str().to_owned())
 }

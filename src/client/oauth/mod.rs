@@ -1,25 +1,21 @@
 //! OAuth client credentials: one token for every thread, renewed before it expires.
 
+mod challenge;
 mod discovery;
+mod fetch;
 mod grant;
 
-use std::{
-    rc::Rc,
-    sync::Arc,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{rc::Rc, sync::Arc, thread, time::Duration};
 
+use fetch::Fetcher;
 use grant::Grant;
-use serde_json::Value;
+use tokio::{sync::oneshot, time::Instant};
 use url::Url;
 
 use super::{Context, Error};
 use crate::{
-    protocol::tree,
-    scenario::{Address, Http2, OAuth, Target},
-    transport::{Bearer, Endpoint, Http, Issuer, Request},
-    wire::Head,
+    scenario::{OAuth, Target},
+    transport::{Bearer, Issuer},
 };
 
 /// A token is renewed after this share of its life, so that no call waits for one.
@@ -34,18 +30,16 @@ pub(super) async fn authorize(
     oauth: &OAuth,
     url: &Url,
 ) -> Result<Bearer, Error> {
-    let patience = context.patience();
-    let first = tokio::time::timeout(patience, async {
-        let mut grant = discovery::grant(&context.target, oauth, url).await?;
-        grant.request_token().await.map(|token| (grant, token))
-    });
-    let first = first.await.unwrap_or_else(|_| Err("no answer came in time".to_owned()));
-    let (grant, token) =
-        first.map_err(|why| context.error(format!("cannot get an OAuth token: {why}")))?;
+    let (target, patience) = (Arc::clone(&context.target), context.patience());
+    let fetcher = Fetcher { target: &target, deadline: Instant::now() + patience };
+    let explain = |why| context.error(format!("cannot get an OAuth token: {why}"));
+    let mut grant = discovery::grant(fetcher, oauth, url).await.map_err(explain)?;
+    let token = grant.request_token(fetcher).await.map_err(explain)?;
     let (bearer, issuer) = Bearer::new(&token.value);
+    let first_failure = Some(warn_of_failure(context));
+    let renewal = Renewal { target, grant, issuer, patience, first_failure };
     let keep = move || {
-        crate::transport::runtime()
-            .map(|runtime| runtime.block_on(keep_fresh(grant, &issuer, token.life, patience)))
+        crate::transport::runtime().map(|runtime| runtime.block_on(renewal.keep_fresh(token.life)))
     };
     thread::Builder::new()
         .name("oauth".to_owned())
@@ -54,44 +48,50 @@ pub(super) async fn authorize(
     Ok(bearer)
 }
 
-async fn keep_fresh(mut grant: Grant, issuer: &Issuer, life: Option<Duration>, patience: Duration) {
-    let gap = |life: Option<Duration>| {
-        life.map_or(RENEWAL_GAPS.1, |life| {
-            life.mul_f64(RENEW_AT).clamp(RENEWAL_GAPS.0, RENEWAL_GAPS.1)
-        })
-    };
-    let mut wait = gap(life);
-    while issuer.is_wanted(Instant::now() + wait).await {
-        // If no token comes, the calls fail with the server's own 401.
-        let token =
-            tokio::time::timeout(patience, grant.request_token()).await.ok().and_then(Result::ok);
-        issuer.publish(token.as_ref().map(|token| &*token.value));
-        wait = token.map_or(PAUSE_AFTER_FAILURE, |token| gap(token.life));
-    }
+/// When no new token comes, the calls fail with the server's own 401. A warning gives the real cause.
+fn warn_of_failure(context: &Rc<Context>) -> oneshot::Sender<String> {
+    let ((sender, failure), context) = (oneshot::channel(), Rc::downgrade(context));
+    tokio::task::spawn_local(async move {
+        if let (Ok(why), Some(context)) = (failure.await, context.upgrade()) {
+            let message = format!("A request for a new OAuth token failed: {why}");
+            context.note("oauth_renewal_failed", context.target.secrets.redact(&message));
+        }
+    });
+    sender
 }
 
-/// One request, and its body if that is JSON. The target's own headers stay on its origin.
-async fn fetch(
-    target: &Target,
-    url: &Url,
-    content_type: Option<&str>,
-    request: &Request<'_>,
-) -> Result<(Head, Value), String> {
-    let mut stranger = Target { http2: Http2::Off, ..target.clone() };
-    if !matches!(&target.address, Address::Http(urls) if urls.iter().any(|own| own.origin() == url.origin()))
-    {
-        stranger.headers.clear();
+struct Renewal {
+    target: Arc<Target>,
+    grant: Grant,
+    issuer: Issuer,
+    patience: Duration,
+    first_failure: Option<oneshot::Sender<String>>,
+}
+
+impl Renewal {
+    async fn keep_fresh(mut self, life: Option<Duration>) {
+        let gap = |life: Option<Duration>| {
+            life.map_or(RENEWAL_GAPS.1, |life| {
+                life.mul_f64(RENEW_AT).clamp(RENEWAL_GAPS.0, RENEWAL_GAPS.1)
+            })
+        };
+        let mut wait = gap(life);
+        while self.issuer.is_wanted((Instant::now() + wait).into()).await {
+            let deadline = Instant::now() + self.patience;
+            match self.grant.request_token(Fetcher { target: &self.target, deadline }).await {
+                Ok(token) => {
+                    self.issuer.publish(Some(&token.value));
+                    wait = gap(token.life);
+                }
+                Err(why) => {
+                    if let Some(first_failure) = self.first_failure.take() {
+                        // Nobody listens once the command has ended.
+                        let _ = first_failure.send(why);
+                    }
+                    self.issuer.publish(None);
+                    wait = PAUSE_AFTER_FAILURE;
+                }
+            }
+        }
     }
-    if let Some(content_type) = content_type {
-        stranger.headers.push(("Content-Type".to_owned(), content_type.to_owned()));
-        stranger.headers.push(("Accept".to_owned(), "application/json".to_owned()));
-    }
-    let endpoint = Endpoint::new(url, &stranger).map_err(|error| error.to_string())?;
-    let mut response =
-        Http::new(Arc::new(endpoint)).fetch(request).await.map_err(|error| error.to_string())?;
-    let has_body = response.advance().await.map_err(|error| error.to_string())?;
-    let body = has_body
-        .then(|| tree::parse(str::from_utf8(response.body().message()).ok()?).ok())
-        .flatten();
-    Ok((response.head().clone(), body.unwrap_or_default()))
 }

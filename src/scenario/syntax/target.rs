@@ -72,9 +72,15 @@ pub struct TargetSettings {
     /// The OAuth token endpoint [default: discovered]
     #[arg(long, value_name = "URL", help_heading = ACCESS)]
     pub oauth_token_url: Option<String>,
-    /// The OAuth scopes to ask for, separated by spaces
+    /// The OAuth scopes to ask for, separated by spaces, or '' for none [default: the server's]
     #[arg(long, value_name = "SCOPE", help_heading = ACCESS)]
     pub oauth_scope: Option<String>,
+    /// The OAuth resource to ask a token for, or '' for none [default: the server's]
+    #[arg(long, value_name = "URI", help_heading = ACCESS)]
+    pub oauth_resource: Option<String>,
+    /// The OAuth audience, for a provider that asks for one
+    #[arg(long, value_name = "NAME", help_heading = ACCESS)]
+    pub oauth_audience: Option<String>,
     /// A PEM file of certificate authorities to trust
     #[arg(long, value_name = "FILE", help_heading = ACCESS)]
     pub ca: Option<PathBuf>,
@@ -157,15 +163,16 @@ impl TargetSettings {
             if flags.oauth_client_id.is_none() {
                 (self.oauth_client_id, self.oauth_secret_env) = (None, None);
                 (self.oauth_issuer, self.oauth_token_url, self.oauth_scope) = (None, None, None);
+                (self.oauth_resource, self.oauth_audience) = (None, None);
             }
         }
         let name = |line: &str| line.split(':').next().map(|name| name.trim().to_lowercase());
         self.headers.retain(|line| flags.headers.iter().all(|flag| name(flag) != name(line)));
         let mut overridden = override_with!(flags over self:
             url, command, config, server, protocol, timeout, cwd, processes, bearer_env,
-            oauth_client_id, oauth_secret_env, oauth_issuer, oauth_token_url, oauth_scope, ca, cert,
-            key, http2, new_connection_per_call, routing, no_affinity, replica_header,
-            session_calls, no_session_stream,
+            oauth_client_id, oauth_secret_env, oauth_issuer, oauth_token_url, oauth_scope,
+            oauth_resource, oauth_audience, ca, cert, key, http2, new_connection_per_call, routing,
+            no_affinity, replica_header, session_calls, no_session_stream,
         );
         for (key, lines, added) in
             [("headers", &mut self.headers, flags.headers), ("env", &mut self.env, flags.env)]

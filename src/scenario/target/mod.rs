@@ -4,15 +4,16 @@
 mod address;
 mod headers;
 mod host_config;
+mod oauth;
 
 use std::{path::PathBuf, time::Duration};
 
-use url::Url;
-
-pub use self::address::{Address, Program, is_loopback};
+pub use self::{
+    address::{Address, Program, is_loopback},
+    oauth::OAuth,
+};
 use super::{
     Routing, Secrets, TargetSettings,
-    environment::{credential, expand},
     error::{At, Result, refuse},
     load::within,
 };
@@ -57,6 +58,8 @@ pub struct Target {
 #[doc(hidden)]
 pub struct Tls {
     pub ca: Option<PathBuf>,
+    /// Whether `ca` is trusted beside the system's roots, and not in their place.
+    pub keeps_system_roots: bool,
     /// A client certificate and its key.
     pub identity: Option<(PathBuf, PathBuf)>,
 }
@@ -68,18 +71,6 @@ pub enum Http2 {
     Off,
     /// By ALPN over https, and by prior knowledge over http.
     On,
-}
-
-#[derive(Clone, Debug)]
-#[doc(hidden)]
-pub struct OAuth {
-    pub client_id: String,
-    pub client_secret: String,
-    /// The authorization server that discovery may use, if it is not on the target's host.
-    pub issuer: Option<Url>,
-    /// `None` is discovered.
-    pub token_url: Option<Url>,
-    pub scope: Option<String>,
 }
 
 /// How legacy sessions are used.
@@ -174,31 +165,6 @@ impl Tls {
             refuse!(at "key", "a key needs its certificate: add --cert");
         }
         let identity = cert.clone().map(|cert| (cert.clone(), key.clone().unwrap_or(cert)));
-        Ok(Self { ca: ca.clone(), identity })
-    }
-}
-
-impl OAuth {
-    fn check(settings: &TargetSettings, secrets: &Secrets) -> Result<Option<Self>> {
-        let TargetSettings {
-            oauth_issuer: issuer,
-            oauth_token_url: token_url,
-            oauth_scope: scope,
-            ..
-        } = settings;
-        let parse = |url: &Option<String>| {
-            url.as_ref().map(|url| address::parse_url(&expand(url, secrets)?)).transpose()
-        };
-        match (&settings.oauth_client_id, &settings.oauth_secret_env) {
-            (Some(id), Some(variable)) => Ok(Some(Self {
-                client_id: expand(id, secrets).at("oauth_client_id")?,
-                client_secret: credential(variable, secrets).at("oauth_secret_env")?,
-                issuer: parse(issuer).at("oauth_issuer")?,
-                token_url: parse(token_url).at("oauth_token_url")?,
-                scope: scope.clone(),
-            })),
-            (None, None) if [issuer, token_url, scope] == [&None; 3] => Ok(None),
-            _ => refuse!("OAuth needs both --oauth-client-id and --oauth-secret-env"),
-        }
+        Ok(Self { ca: ca.clone(), keeps_system_roots: false, identity })
     }
 }
