@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, error::ErrorKind};
 use serde_json::Value;
 
-use crate::scenario::{Address, Defaults, Flags, LoadSettings, Plan, Target, TargetSettings};
+use crate::scenario::{
+    Address, Defaults, Flags, LoadSettings, Plan, Target, TargetSettings, parse_template,
+};
 
 #[derive(Clone, Debug, Args)]
 pub struct TargetArgs {
@@ -104,7 +106,7 @@ impl FromArgMatches for ToolArgs {
         for (position, text) in given("args") {
             let before = given("tool").filter(|(tool, _)| *tool < position).count();
             let (name, arguments) = &mut tools[before.saturating_sub(1)];
-            let value = match serde_json::from_str(text) {
+            let value = match parse_template(text) {
                 Ok(object @ Value::Object(_)) => object,
                 // One placeholder may stand for all the arguments.
                 _ if text.starts_with("{{") => Value::from(text.as_str()),

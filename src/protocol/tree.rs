@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+pub use super::json::{count_values, replace_numbers};
+
 pub const MAX_VALUES: usize = 2_000_000;
 
 pub fn parse(json: &str) -> Result<Value, String> {
@@ -16,23 +18,16 @@ pub fn check_size(json: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// The values inside `json`, with each empty array or object counted twice.
-pub fn count_values(json: &str) -> usize {
-    let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'"' => is_in_string = !is_in_string,
-            b'\\' => drop(bytes.next()),
-            b',' | b'[' | b'{' if !is_in_string => count += 1,
-            _ => {}
-        }
-    }
-    count
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_whole_numbers_are_replaced_and_not_text_that_looks_like_them() {
+        let marked =
+            replace_numbers(r#"{"1": [-2.5e+3, "\"4", 5, true]}"#, |n| Some(format!("<{n}>")));
+        assert_eq!(marked, r#"{"1": [<-2.5e+3>, "\"4", <5>, true]}"#);
+    }
 
     #[test]
     fn only_values_count_and_not_text_that_looks_like_them() {

@@ -26,6 +26,7 @@ pub(crate) mod json_schema;
 mod listing;
 mod load;
 mod mix;
+mod number;
 mod plan;
 mod pointer;
 #[doc(hidden)]
@@ -39,10 +40,12 @@ mod syntax;
 mod target;
 #[doc(hidden)]
 mod template;
+mod toml_values;
 mod workload;
 
 pub use error::Error;
 pub use load::Shard;
+pub(crate) use number::parse_template;
 pub use plan::{Flags, Plan};
 pub(crate) use secrets::looks_secret;
 pub(crate) use source::read_text;

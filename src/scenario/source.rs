@@ -1,20 +1,17 @@
 //! The text of the user's files, and the line in it that an error is about.
 
 use std::{
-    borrow::Cow,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
 };
 
-use toml::{
-    Spanned,
-    de::{DeTable, DeValue, Deserializer},
-};
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::{
     error::{Error, Result, refuse, suggest},
     syntax::{self, Scenario},
+    toml_values::{self, Place},
 };
 
 /// The most that a scenario or a host's configuration may hold.
@@ -64,7 +61,16 @@ impl Source {
 
     pub fn parse(&self) -> Result<Scenario> {
         let mut table = DeTable::parse(&self.text).map_err(|error| self.explain(&error))?;
-        table.get_mut().iter_mut().for_each(|(_, value)| dates_to_strings(value));
+        for (key, value) in table.get_mut().iter_mut() {
+            let place = match &**key.get_ref() {
+                "vars" => Place::Template,
+                "call" | "flow" | "answer" => Place::Script,
+                "client" => Place::Capability,
+                _ => Place::Setting,
+            };
+            toml_values::fit_to_json(value, place)
+                .map_err(|(offset, message)| self.error_at(offset, message))?;
+        }
         serde::Deserialize::deserialize(Deserializer::from(table))
             .map_err(|error| self.explain(&error))
     }
@@ -137,15 +143,5 @@ impl Source {
             }
             None => self.error_at(offset, message),
         }
-    }
-}
-
-/// JSON has no dates, so an unquoted one stands for its text.
-fn dates_to_strings(value: &mut Spanned<DeValue<'_>>) {
-    match value.get_mut() {
-        DeValue::Datetime(date) => *value.get_mut() = DeValue::String(Cow::Owned(date.to_string())),
-        DeValue::Array(items) => items.iter_mut().for_each(dates_to_strings),
-        DeValue::Table(table) => table.iter_mut().for_each(|(_, value)| dates_to_strings(value)),
-        _ => {}
     }
 }

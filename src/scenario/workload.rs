@@ -12,7 +12,7 @@ use super::{
     load::{MAX_OPEN, within},
     mix::Mix,
     source::Source,
-    syntax::{Call, Order, Question, Scenario, Subscriptions},
+    syntax::{Call, Data, DecimalMark, Order, Question, Scenario, Subscriptions},
     template::Scope,
 };
 use crate::protocol::{Tool, meta};
@@ -81,7 +81,10 @@ impl Workload {
             Answers::new(&scenario.answer, &capabilities(scenario), &mut scope).at("answer")?;
         let listen = scenario.listen.as_ref().map(listen).transpose().at("listen")?;
         let data = scope.data.iter().map(|(name, file)| {
-            (name.clone(), json!({"digest": file.digest(), "order": scenario.data[name].order}))
+            let Data { order, decimal, .. } = scenario.data[name];
+            // A point is what a file without the setting has, so only a comma sets workloads apart.
+            let decimal = decimal.filter(|mark| *mark == DecimalMark::Comma);
+            (name.clone(), json!({"digest": file.digest(), "order": order, "decimal": decimal}))
         });
         let mut description = without_defaults(json!({
             "calls": scenario.call,
@@ -102,7 +105,7 @@ fn scope(scenario: &Scenario, source: &Source, secrets: &Secrets) -> Result<Scop
     for (name, data) in &scenario.data {
         scope.check_new_name(name).at("data")?;
         let random = (data.order == Order::Random).then(|| scope.salt());
-        let file = DataFile::read(source.resolve(&data.file), data.delimiter, random);
+        let file = DataFile::read(source.resolve(&data.file), data, random);
         scope.data.insert(name.clone(), file.at(name).at("data")?);
     }
     for (name, value) in &scenario.vars {

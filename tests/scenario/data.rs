@@ -59,7 +59,7 @@ fn a_doubtful_csv_file_is_refused_with_its_line() {
         ),
         (
             b"zip;count;paid\n1;1.000;true",
-            "d.csv:2: \"1.000\" in the column \"count\" must be a whole",
+            "d.csv:2: \"1.000\" in the column \"count\" is ambiguous",
         ),
         (b"zip,count,paid\n1,2,yes", "must be true or false"),
         (

@@ -7,6 +7,7 @@ mod expectations;
 mod generation;
 mod init;
 mod mistakes;
+mod numbers;
 mod plans;
 mod secrets;
 mod support;

@@ -4,12 +4,15 @@
 //! Whatever [`Scanner::whole`] passes, `serde_json` parses.
 
 mod grammar;
+mod parts;
 mod string;
+mod tokens;
 
 use std::borrow::Cow;
 
 pub(super) use grammar::Scan;
 use grammar::{Notes, Stop};
+pub use tokens::{count_values, replace_numbers};
 
 use crate::protocol::rules::Rule;
 

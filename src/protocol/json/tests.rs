@@ -73,6 +73,17 @@ fn it_passes_what_serde_json_parses_and_finds_the_same_parts() {
         }
         let (ours, theirs) = (scan(&text).ok(), serde_json::from_str::<Value>(&text).ok());
         assert_eq!(ours.map(Raw::text), theirs.as_ref().map(|_| text.trim()), "{text}");
+        assert_eq!(Raw::parse(&text), ours, "{text}");
+        let mut items = Vec::new();
+        let items = Raw::items(&text, |item| items.push(item)).then_some(items);
+        let items = items.map(|items| items.into_iter().map(parsed).collect());
+        assert_eq!(items.as_ref(), theirs.as_ref().and_then(Value::as_array), "{text}");
+        let object = theirs.as_ref().and_then(Value::as_object);
+        assert_eq!(
+            Raw::pick(&text, ["b"]).map(|[b]| b.map(parsed)),
+            object.map(|object| object.get("b").filter(|b| !b.is_null()).cloned()),
+            "{text}"
+        );
         verdicts[usize::from(ours.is_some())] += 1;
         let Some((raw, value)) = ours.zip(theirs) else { continue };
 
@@ -111,4 +122,12 @@ fn each_limit_has_its_rule() {
     ] {
         assert_eq!(scan(&text).err(), rule, "{text}");
     }
+}
+
+#[test]
+fn the_parts_around_a_value_past_the_limit_of_depth_are_found() {
+    let deep = "[".repeat(100_000) + &"]".repeat(100_000);
+    let text = format!(r#"{{"a": {deep}, "b": 1}}"#);
+    assert_eq!(Raw::pick(&text, ["a", "b"]), Some([Some(Raw(&deep)), Some(Raw("1"))]));
+    assert_eq!(Raw::pick(&text.replacen(']', "", 1), ["b"]), None);
 }

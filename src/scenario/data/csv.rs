@@ -2,10 +2,11 @@
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use super::Column;
+use super::{Column, Marks};
 use crate::scenario::{
     Error,
     error::{Result, refuse, suggest},
+    syntax::DecimalMark,
 };
 
 const DELIMITERS: [u8; 4] = *b"|\t;,";
@@ -14,6 +15,7 @@ const MAX_ROWS_ABOVE_HEADER: usize = 50;
 
 pub struct Layout {
     delimiters: Vec<u8>,
+    decimal: Option<DecimalMark>,
     header: Option<Header>,
 }
 
@@ -24,13 +26,13 @@ struct Header {
 }
 
 impl Layout {
-    pub fn new(delimiter: Option<char>) -> Result<Self> {
+    pub fn new(delimiter: Option<char>, decimal: Option<DecimalMark>) -> Result<Self> {
         let delimiters = match delimiter {
             None => DELIMITERS.into(),
             Some(delimiter) if delimiter.is_ascii() => vec![delimiter as u8],
             Some(_) => refuse!("the delimiter must be an ASCII character"),
         };
-        Ok(Self { delimiters, header: None })
+        Ok(Self { delimiters, decimal, header: None })
     }
 
     pub fn read(&mut self, text: &str, column: &mut Column) -> Result<()> {
@@ -48,6 +50,11 @@ impl Layout {
                 let names = header.names.iter().filter(|name| !name.is_empty());
                 refuse!("no header of {file} names a column {name:?}; {}", suggest(&name, names))
             }
+        };
+        column.marks = match self.decimal {
+            Some(decimal) => Marks::Declared(decimal),
+            None if header.delimiter == b',' && header.names.len() > 1 => Marks::LikelyPoint,
+            None => Marks::Unknown,
         };
         header.read_below(text, place, column)
     }

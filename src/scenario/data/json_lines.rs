@@ -1,6 +1,7 @@
 //! A column of a JSON Lines file: one member of each line's object, or the whole line.
 
-use serde_json::{Map, Value, value::RawValue};
+use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
 
 use super::Column;
 use crate::scenario::{
@@ -11,14 +12,15 @@ use crate::scenario::{
 pub fn read(text: &str, column: &mut Column) -> Result<()> {
     let (file, name) = (column.file.clone(), column.name.clone());
     let path: Vec<&str> = name.split_terminator('.').collect();
-    let mut rows = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
-    let (mut line, mut counted) = (1, 0);
+    let mut rows = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    let (mut line, mut counted, mut end) = (1, 0, 0);
     while let Some(row) = rows.next() {
-        let row = match row {
-            Ok(row) => row.get(),
-            Err(error) => refuse!("{file}:{}: each line must be JSON: {error}", error.line()),
-        };
-        let start = rows.byte_offset() - row.len();
+        if let Err(error) = row {
+            refuse!("{file}:{}: each line must be JSON: {error}", error.line());
+        }
+        let row = text[end..rows.byte_offset()].trim_ascii_start();
+        end = rows.byte_offset();
+        let start = end - row.len();
         line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..start]).count();
         counted = start;
 

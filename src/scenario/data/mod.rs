@@ -2,14 +2,17 @@
 
 mod csv;
 mod json_lines;
+mod marks;
 
-use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
+use std::{borrow::Cow, collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
 use sha2::{Digest, Sha256};
 
+use self::marks::Marks;
 use super::{
     error::{Result, refuse},
     source::read_text,
+    syntax::Data,
     template::Salt,
 };
 
@@ -31,12 +34,12 @@ enum Format {
 }
 
 impl DataFile {
-    pub fn read(path: PathBuf, delimiter: Option<char>, random: Option<Salt>) -> Result<Self> {
+    pub fn read(path: PathBuf, settings: &Data, random: Option<Salt>) -> Result<Self> {
         let text = read_text(&path, MAX_FILE_MIB)?;
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let format = match extension.to_str() {
             Some("jsonl" | "ndjson" | "json") => Format::JsonLines,
-            _ => Format::Csv(csv::Layout::new(delimiter)?),
+            _ => Format::Csv(csv::Layout::new(settings.delimiter, settings.decimal)?),
         };
         Ok(Self { random, path, text, format, columns: BTreeMap::new() })
     }
@@ -45,14 +48,7 @@ impl DataFile {
         if let Some(column) = self.columns.get(name) {
             return Ok(column.clone());
         }
-        let mut column = Column {
-            is_json: matches!(self.format, Format::JsonLines),
-            file: self.path.display().to_string(),
-            name: name.into(),
-            text: String::new(),
-            ends: vec![0],
-            lines: Vec::new(),
-        };
+        let mut column = Column::new(self.path.display().to_string(), name.into(), Marks::Json);
         match &mut self.format {
             Format::Csv(layout) => layout.read(&self.text, &mut column)?,
             Format::JsonLines => json_lines::read(&self.text, &mut column)?,
@@ -76,8 +72,7 @@ impl DataFile {
 }
 
 pub struct Column {
-    /// Whether cells are JSON, and not plain text.
-    pub is_json: bool,
+    marks: Marks,
     file: String,
     name: String,
     text: String,
@@ -88,6 +83,15 @@ pub struct Column {
 }
 
 impl Column {
+    fn new(file: String, name: String, marks: Marks) -> Self {
+        Self { marks, file, name, text: String::new(), ends: vec![0], lines: Vec::new() }
+    }
+
+    /// Whether cells are JSON, and not plain text.
+    pub fn is_json(&self) -> bool {
+        self.marks == Marks::Json
+    }
+
     pub fn rows(&self) -> usize {
         self.lines.len()
     }
@@ -98,16 +102,24 @@ impl Column {
 
     /// Names the first cell whose text is not what is `wanted`.
     pub fn check(&self, wanted: &str, mut fits: impl FnMut(&str) -> bool) -> Result<()> {
-        for (row, line) in self.lines.iter().enumerate() {
-            let cell = self.cell(row);
-            let text = if self.is_json { crate::protocol::unquote(cell) } else { cell.into() };
-            if !fits(&text) {
-                let (file, name) = (&self.file, &self.name);
-                let text: String = text.chars().take(60).collect();
-                refuse!("{file}:{line}: {text:?} in the column {name:?} must be {wanted}");
-            }
+        match (0..self.rows()).find(|&row| !fits(&self.plain(row))) {
+            Some(row) => refuse!("{} must be {wanted}", self.quote(row)),
+            None => Ok(()),
         }
-        Ok(())
+    }
+
+    fn plain(&self, row: usize) -> Cow<'_, str> {
+        if self.is_json() {
+            crate::protocol::unquote(self.cell(row))
+        } else {
+            self.cell(row).into()
+        }
+    }
+
+    /// The start of a message about a cell.
+    fn quote(&self, row: usize) -> String {
+        let text: String = self.plain(row).chars().take(60).collect();
+        format!("{}:{}: {text:?} in the column {:?}", self.file, self.lines[row], self.name)
     }
 
     fn push(&mut self, cell: &str, line: usize) {

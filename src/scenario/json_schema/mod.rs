@@ -10,6 +10,7 @@ use jsonschema::{Validator, json::Json};
 use serde_json::Value;
 
 pub use self::generate::{Draft, Generator, generate};
+use crate::protocol::Raw;
 
 /// The most values that a schema may hold, with each `$ref` written out in full.
 const MAX_EXPANDED_SIZE: usize = 20_000;
@@ -27,6 +28,9 @@ pub fn compile_for<F: Json>(
 ) -> Result<Validator<F>, &'static str> {
     measure(schema, schema, 0, &mut { MAX_EXPANDED_SIZE })?;
     let options = jsonschema::options_for().should_validate_formats(check_formats);
+    // The library's own check builds a tree of the string, with no limit on its size.
+    let options =
+        options.with_content_media_type("application/json", |text| Raw::parse(text).is_some());
     options.build(schema).map_err(|_| "it is not a valid JSON Schema")
 }
 

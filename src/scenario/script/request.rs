@@ -7,6 +7,7 @@ use crate::{
     scenario::{
         Error, Generator,
         error::{At, Result, refuse},
+        parse_template,
         syntax::{Call, List},
         template::{Kind, Node, Salt, Scope, Slot},
     },
@@ -130,7 +131,7 @@ fn arguments(written: &Value, scope: &mut Scope) -> Result<Node> {
             node @ Node::Slot(Slot::Captured(_)) => return node.cast(Kind::Json),
             _ => {}
         },
-        Value::String(text) => match serde_json::from_str(text) {
+        Value::String(text) => match parse_template(text) {
             Ok(Value::Object(members)) => return scope.members(&members).map(Node::Object),
             Ok(_) => {}
             Err(error) => refuse!(

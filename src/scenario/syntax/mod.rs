@@ -68,6 +68,16 @@ pub struct Data {
     pub order: Order,
     /// The CSV separator. By default, the one that splits the header into the columns in use.
     pub delimiter: Option<char>,
+    /// The mark before the decimals of a CSV file's numbers. The other one may separate thousands.
+    pub decimal: Option<DecimalMark>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub enum DecimalMark {
+    #[serde(rename = ".")]
+    Point,
+    #[serde(rename = ",")]
+    Comma,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

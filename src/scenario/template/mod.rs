@@ -22,6 +22,8 @@ use super::error::{Result, refuse};
 #[derive(Clone, Debug)]
 pub enum Node {
     Fixed(Value),
+    /// A number as it was written, with every digit.
+    Number(String),
     Slot(Slot),
     /// A string, joined from the text of its parts.
     Text(Vec<Node>),
@@ -64,6 +66,7 @@ impl Node {
             Self::Fixed(value) => {
                 value.get(key).or_else(|| value.get(index?)).cloned().map(Self::Fixed)
             }
+            Self::Number(_) => None,
             Self::OneOf(salt, options) if options.iter().all(|o| matches!(o, Self::Fixed(_))) => {
                 let parts: Vec<_> = options.iter().map(|option| option.descend(path).0).collect();
                 if parts.iter().any(|part| !matches!(part, Self::Fixed(Value::Null))) {
@@ -97,7 +100,7 @@ impl Node {
                     .collect::<Result<_>>()?,
             ),
             Self::Cast(kind, node) => node.with_arguments(arguments)?.cast(*kind)?,
-            Self::Fixed(_) | Self::Slot(_) | Self::OneOf(..) => self.clone(),
+            Self::Fixed(_) | Self::Number(_) | Self::Slot(_) | Self::OneOf(..) => self.clone(),
         })
     }
 }

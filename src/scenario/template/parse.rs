@@ -5,11 +5,15 @@ use std::{collections::BTreeMap, str::FromStr};
 use serde_json::{Map, Value};
 
 use super::{Kind, Node, Salt, Slot};
-use crate::scenario::{
-    Error, Secrets,
-    data::DataFile,
-    environment,
-    error::{At, Result, refuse, suggest},
+use crate::{
+    protocol::Raw,
+    scenario::{
+        Error, Secrets,
+        data::DataFile,
+        environment,
+        error::{At, Result, refuse, suggest},
+        number::would_round,
+    },
 };
 
 const BUILT_IN: [&str; 10] =
@@ -148,6 +152,7 @@ impl Scope {
             }
             (_, "") if let Some(node) = self.vars.get(name) => return Ok(node.clone()),
             (_, "") if let Some(place) = self.captures.get(name) => Slot::Captured(*place),
+            _ if is_number(inside) => return Ok(Node::Number(inside.into())),
             _ => {
                 let own = self.data.keys().chain(self.vars.keys()).chain(self.captures.keys());
                 let known: Vec<_> = BUILT_IN.into_iter().chain(own.map(String::as_str)).collect();
@@ -164,6 +169,10 @@ impl Scope {
     }
 }
 
+fn is_number(text: &str) -> bool {
+    Raw::parse(text).is_some_and(|json| json.is_number() && json.text() == text)
+}
+
 /// Two values, the smaller first.
 fn range<T: FromStr + PartialOrd>(text: &str) -> Option<(T, T)> {
     let (min, max) = text.split_once(' ')?;
@@ -174,13 +183,18 @@ fn range<T: FromStr + PartialOrd>(text: &str) -> Option<(T, T)> {
 fn options(text: &str) -> Option<Vec<Node>> {
     let (mut options, mut rest) = (Vec::new(), text);
     while let Some(first) = rest.chars().next() {
-        let (value, after) = if matches!(first, '"' | '\'') {
-            rest[1..].split_once(first).map(|(word, after)| (word.into(), after))?
+        let (option, after) = if matches!(first, '"' | '\'') {
+            rest[1..].split_once(first).map(|(word, after)| (Node::string(word), after))?
         } else {
             let (word, after) = rest.split_once([' ', ',']).unwrap_or((rest, ""));
-            (serde_json::from_str(word).unwrap_or_else(|_| word.into()), after)
+            match is_number(word) && would_round(word) {
+                true => (Node::Number(word.into()), after),
+                false => {
+                    (serde_json::from_str(word).map_or(Node::string(word), Node::Fixed), after)
+                }
+            }
         };
-        options.push(Node::Fixed(value));
+        options.push(option);
         rest = after.trim_start_matches([' ', ',']);
     }
     Some(options).filter(|options| !options.is_empty())

@@ -82,6 +82,7 @@ impl Template {
         match (node, form) {
             (Node::Fixed(Value::String(text)), _) => write_text(text, form, self.bytes()),
             (Node::Fixed(value), _) => write_json(&value.to_string(), form, self.bytes()),
+            (Node::Number(number), _) => self.bytes().extend_from_slice(number.as_bytes()),
             (Node::Slot(slot), _) => self.0.push(Piece::Slot(slot.clone(), form)),
             (Node::OneOf(salt, options), _) => {
                 let options = options.iter().map(|option| Self::new(option, form));

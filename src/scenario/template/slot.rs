@@ -63,7 +63,7 @@ impl Slot {
             Self::Cell(ref column, salt) => {
                 let rows = column.rows() as u64;
                 let row = salt.map_or(vars.index() % rows, |salt| vars.rng(salt).u64(..rows));
-                let write = if column.is_json { write_json } else { write_text };
+                let write = if column.is_json() { write_json } else { write_text };
                 write(column.cell(row as usize), form, out);
             }
             Self::Captured(place) => write_json(vars.captured(place), form, out),

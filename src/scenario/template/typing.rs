@@ -4,9 +4,13 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{Kind, Node, Slot, render::keep_on_one_line};
-use crate::scenario::{
-    error::{At, Result, refuse},
-    json_schema::{kinds, resolve},
+use crate::{
+    protocol::Raw,
+    scenario::{
+        error::{At, Result, refuse},
+        json_schema::{kinds, resolve},
+        number::is_integer,
+    },
 };
 
 impl Kind {
@@ -17,10 +21,10 @@ impl Kind {
             // Data frames write 3.0 for 3, which many servers refuse as an integer.
             Self::Integer => {
                 let digits = text.strip_suffix(b".0").unwrap_or(text).len();
-                let valid = serde_json::from_slice::<i128>(&text[..digits]).is_ok();
-                valid.then(|| text[digits..].fill(b' ')).is_some()
+                let valid = number(&text[..digits]).is_some_and(is_integer);
+                valid.then(|| text[digits..].fill(b' ')).map(|()| keep_on_one_line(text)).is_some()
             }
-            Self::Number => serde_json::from_slice::<f64>(text).is_ok(),
+            Self::Number => number(text).is_some().then(|| keep_on_one_line(text)).is_some(),
             // Spreadsheets write TRUE and FALSE.
             Self::Boolean => ["true", "false"]
                 .into_iter()
@@ -44,17 +48,27 @@ impl Kind {
     }
 }
 
+/// The JSON number that `text` is, however many digits it has.
+fn number(text: &[u8]) -> Option<&str> {
+    Raw::parse(str::from_utf8(text).ok()?).filter(|json| json.is_number()).map(Raw::text)
+}
+
 impl Node {
     /// This node's text as JSON of a kind. Text that is known now is checked now.
-    pub fn cast(self, kind: Kind) -> Result<Self> {
+    pub fn cast(mut self, kind: Kind) -> Result<Self> {
         let mut buffer = Vec::new();
         let mut fits = |text: &str| {
             buffer.clear();
             buffer.extend_from_slice(text.as_bytes());
             kind.adopt(&mut buffer)
         };
-        match &self {
-            Self::Slot(Slot::Cell(column, _)) => column.check(kind.described(), fits)?,
+        match &mut self {
+            Self::Slot(Slot::Cell(column, _)) => {
+                if kind != Kind::Boolean {
+                    *column = column.with_json_numbers()?;
+                }
+                column.check(kind.described(), fits)?;
+            }
             Self::Fixed(Value::String(text)) if !fits(text) => {
                 refuse!("this value is not {}", kind.described())
             }
@@ -83,7 +97,8 @@ impl Node {
             Self::Slot(_) | Self::OneOf(..) => {
                 let is_text = matches!(self, Self::Slot(Slot::Cell(..) | Slot::Captured(_)));
                 // A JSON file's nulls and objects are not to become strings.
-                let is_json = matches!(&self, Self::Slot(Slot::Cell(column, _)) if column.is_json);
+                let is_json =
+                    matches!(&self, Self::Slot(Slot::Cell(column, _)) if column.is_json());
                 match kinds(schema)[..] {
                     ["string"] if !is_json => Self::Text(vec![self]),
                     ["integer"] if is_text => self.cast(Kind::Integer)?,
