@@ -62,7 +62,7 @@ impl<'a> Draft<'a> {
                 ("jsonrpc", Node::text("2.0")),
                 ("id", Node::json(number)),
                 ("method", Node::text(base.method.as_str())),
-                ("params", Node::from(&base.params)),
+                ("params", base.params_node()),
             ]),
             method: Some(&base.method),
             tool: subject.policy.tools.iter().find(named).filter(|_| base.method == "tools/call"),

@@ -5,6 +5,7 @@
 
 mod body;
 mod catalogue;
+mod digits;
 mod draft;
 mod edits;
 mod fields;
@@ -14,6 +15,8 @@ mod headers;
 mod mutation;
 mod tree;
 mod versions;
+
+use std::collections::BTreeMap;
 
 pub use catalogue::Catalogue;
 pub use mutation::*;
@@ -61,11 +64,14 @@ impl Subject {
 pub struct Base {
     pub method: String,
     pub params: Value,
+    /// The numbers that `params` holds rounded, as they are sent, by their JSON pointers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub digits: BTreeMap<String, String>,
 }
 
 impl Base {
     pub fn new(method: &str, params: Value) -> Self {
-        Self { method: method.to_owned(), params }
+        Self { method: method.to_owned(), params, digits: BTreeMap::new() }
     }
 
     pub fn call(tool: &str, arguments: Value) -> Self {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-pub use super::json::{count_values, replace_numbers};
+pub use super::json::{are_equal, count_values, is_integer, replace_numbers, would_round};
 
 pub const MAX_VALUES: usize = 2_000_000;
 

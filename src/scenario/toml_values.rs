@@ -2,7 +2,8 @@
 
 use toml::{Spanned, de::DeValue};
 
-use super::number::{placeholder, would_round};
+use super::number::placeholder;
+use crate::protocol::tree::would_round;
 
 /// What a value of a scenario is used for.
 #[derive(Clone, Copy, PartialEq)]

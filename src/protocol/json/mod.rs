@@ -4,6 +4,7 @@
 //! Whatever [`Scanner::whole`] passes, `serde_json` parses.
 
 mod grammar;
+mod number;
 mod parts;
 mod string;
 mod tokens;
@@ -12,6 +13,7 @@ use std::borrow::Cow;
 
 pub(super) use grammar::Scan;
 use grammar::{Notes, Stop};
+pub use number::{are_equal, is_integer, would_round};
 pub use tokens::{count_values, replace_numbers};
 
 use crate::protocol::rules::Rule;

@@ -6,13 +6,12 @@ use serde_json::{Map, Value};
 
 use super::{Kind, Node, Salt, Slot};
 use crate::{
-    protocol::Raw,
+    protocol::{Raw, tree::would_round},
     scenario::{
         Error, Secrets,
         data::DataFile,
         environment,
         error::{At, Result, refuse, suggest},
-        number::would_round,
     },
 };
 

@@ -5,11 +5,10 @@ use serde_json::Value;
 
 use super::{Kind, Node, Slot, render::keep_on_one_line};
 use crate::{
-    protocol::Raw,
+    protocol::{Raw, tree::is_integer},
     scenario::{
         error::{At, Result, refuse},
         json_schema::{kinds, resolve},
-        number::is_integer,
     },
 };
 
