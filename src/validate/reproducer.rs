@@ -172,3 +172,6 @@ fn header_from(name: &str, variable: &str) -> String {
     let parts = [Part::Literal(name.as_bytes()), Part::Variable(variable.to_owned())];
     format!("-H {}", shell::word(&parts))
 }
+
+#[cfg(test)]
+mod tests;
