@@ -1,6 +1,6 @@
 //! Everything that a target says about itself, in both eras.
 
-use std::{rc::Rc, sync::Arc, time::Instant};
+use std::{collections::HashSet, rc::Rc, sync::Arc, time::Instant};
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -64,15 +64,18 @@ async fn examine(context: &Rc<Context>) -> Result<Probed, Error> {
     probe.versions.sort_by(|a, b| b.cmp(a));
     probe.versions.dedup();
     if survey.mirrors_headers() {
-        probe.tools.retain(|tool| {
-            let Err(error) = mirror::annotations(&tool.input_schema) else { return true };
+        let mut invalid = HashSet::new();
+        for tool in &survey.tools {
+            let Err(error) = mirror::annotations(&tool.input_schema) else { continue };
             let (name, error) = (context.quote(&tool.name), context.quote(&error));
             warnings.push(Warning::new(
                 "invalid_tool",
                 format!("The tool {name} is left out: {error}."),
             ));
-            false
-        });
+            invalid.insert(&tool.name);
+        }
+        // A call of a namesake could reach the tool that is left out.
+        probe.tools.retain(|tool| !invalid.contains(&tool.name));
     }
     Ok(Probed { probe, survey, warnings })
 }

@@ -190,12 +190,16 @@ async fn list_tools(session: &Session) -> Result<Vec<Tool>, String> {
             return Err("the result of tools/list has no tools".to_owned());
         };
         for tool in listed {
+            let name = tool["name"].as_str().map(str::to_owned);
             match serde_json::from_value(tool) {
                 Ok(tool) => tools.push(tool),
-                Err(error) => session.context.note(
-                    "invalid_tool",
-                    format!("A listed tool is left out: {}", session.context.quote(&error)),
-                ),
+                Err(error) => {
+                    let error = session.context.quote(&error);
+                    let message = format!("A listed tool cannot be read: {error}");
+                    session.context.note("invalid_tool", message);
+                    // Its name is kept, so that it is not called in place of a read-only namesake.
+                    tools.extend(name.map(|name| Tool { name, ..Tool::default() }));
+                }
             }
         }
         match page["nextCursor"].take() {

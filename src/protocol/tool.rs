@@ -25,8 +25,10 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// Whether the server says that it changes nothing.
+    /// Whether the server says that it changes nothing, and does not also say the opposite.
+    /// No other tool is ever called unless the user names it.
     pub fn is_read_only(&self) -> bool {
         self.annotations["readOnlyHint"] == true
+            && matches!(self.annotations["destructiveHint"], Value::Null | Value::Bool(false))
     }
 }

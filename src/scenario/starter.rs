@@ -27,7 +27,10 @@ impl<'a> Suggestion<'a> {
     fn new(tool: &'a Tool, has_namesake: bool) -> Self {
         let arguments = Generator::for_tool(tool).value(1).ok().filter(Value::is_object);
         let objection = match &arguments {
-            _ if !tool.is_read_only() => Some("It is not marked read-only: it may change things."),
+            _ if !tool.is_read_only() => Some(match tool.annotations["readOnlyHint"] == true {
+                true => "It is marked destructive as well as read-only: it may change things.",
+                false => "It is not marked read-only: it may change things.",
+            }),
             _ if tool.name.is_empty() || tool.name.contains(char::is_control) => {
                 Some("Its name is not valid.")
             }

@@ -1,6 +1,9 @@
 //! What is never sent, and what is never saved.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex},
+};
 
 use mcpvolley::{
     protocol::{Era, mirror},
@@ -10,8 +13,8 @@ use serde_json::json;
 
 use crate::{
     bent::{Bent, Reply, trim},
-    check, fuzz, naming,
-    support::command::Workspace,
+    check, each, fuzz, naming,
+    support::command::{Workspace, mcpvolley},
 };
 
 /// Names that a lenient server could read into a mutated request.
@@ -66,6 +69,49 @@ fn a_server_that_validates_nothing_never_runs_a_tool_that_was_not_named() {
         None
     );
     assert!(saved.untested.iter().any(|line| line.contains("book") && line.contains("--tool")));
+}
+
+#[test]
+fn a_tool_whose_hints_leave_any_doubt_is_called_only_by_name() {
+    let tool = |name, hints| json!({"name": name, "inputSchema": {"type": "object"}, "annotations": hints});
+    let tools = json!([
+        tool("plain", json!({"readOnlyHint": true})),
+        tool("gentle", json!({"readOnlyHint": true, "destructiveHint": false})),
+        tool("both", json!({"readOnlyHint": true, "destructiveHint": true})),
+        tool("both-as-text", json!({"readOnlyHint": true, "destructiveHint": "true"})),
+        tool("as-text", json!({"readOnlyHint": "true"})),
+        tool("twin", json!({"readOnlyHint": true})),
+        tool("twin", json!({})),
+        tool("unreadable-twin", json!({"readOnlyHint": true})),
+        {"name": "unreadable-twin", "description": 1},
+        tool("invalid-twin", json!({"readOnlyHint": true})),
+        {"name": "invalid-twin", "inputSchema": {"properties": {"a": {"x-mcp-header": ""}}}},
+    ]);
+    let rows = [
+        ("init", "gentle plain"),
+        ("check", "gentle plain"),
+        ("fuzz --cases 300", "gentle plain"),
+        ("check --tool both", "both gentle plain"),
+    ];
+    each(&rows, |(command, expected)| {
+        let (listed, called) = (tools.clone(), Arc::new(Mutex::new(BTreeSet::new())));
+        let log = Arc::clone(&called);
+        let server = Bent::new(Era::Modern, move |request, forward| {
+            let mut names = listed.as_array().unwrap().iter().map(|tool| &tool["name"]);
+            if let Some(name) = names.find(|name| request.calls(name.as_str().unwrap())) {
+                log.lock().unwrap().insert(name.as_str().unwrap().to_owned());
+                return request.served();
+            }
+            let mut reply = trim(forward(request));
+            let tools =
+                reply.messages.last_mut().and_then(|last| last.pointer_mut("/result/tools"));
+            tools.into_iter().for_each(|tools| *tools = listed.clone());
+            reply
+        });
+        mcpvolley(&format!("{command} --url {}", server.url));
+        let called = Vec::from_iter(called.lock().unwrap().clone()).join(" ");
+        (called != *expected).then(|| format!("{command} called {called}"))
+    });
 }
 
 #[test]
