@@ -17,7 +17,7 @@ use super::{
 use crate::{
     protocol::{
         Dialect, Revision,
-        negotiate::{Decision, Heard, after_discover},
+        negotiate::{Decision, Heard, after_discover, shows_modern},
     },
     transport::{self, Link},
 };
@@ -37,6 +37,7 @@ pub(super) struct Agreed {
     pub hello: Value,
 }
 
+#[derive(Clone)]
 pub(super) struct Negotiation<'a> {
     pub context: &'a Rc<Context>,
     pub way: Way,
@@ -50,7 +51,7 @@ impl Negotiation<'_> {
             return self.legacy(revision, pinned).await;
         }
         let (mut is_retry, mut may_nudge) = (false, matches!(self.way, Way::Stdio(_)));
-        let mut is_cold = true;
+        let (mut is_cold, mut has_failed) = (true, false);
         loop {
             let dialect = Dialect::new(Revision::LATEST, self.capabilities.clone());
             let mut nudged = false;
@@ -66,7 +67,18 @@ impl Negotiation<'_> {
                 continue;
             }
             may_nudge = false;
-            let decision = after_discover(&heard, is_retry);
+            // An internal error means a legacy server only if it comes again after `initialize` has
+            // worked. Otherwise a short outage of a dual-era server would change the era.
+            if heard.is_internal_error() && !has_failed {
+                has_failed = true;
+                session.end();
+                self.expect_handshake(&heard).await?;
+                continue;
+            }
+            let mut decision = after_discover(&heard, is_retry);
+            if decision == Decision::Unclear {
+                decision = self.tell_apart(&session).await;
+            }
             if decision == Decision::Modern && !nudged {
                 let hello = if let Heard::Result(result) = heard { result } else { Value::Null };
                 return Ok(Agreed { terms: Terms { dialect, way: self.way }, session, hello });
@@ -74,7 +86,7 @@ impl Negotiation<'_> {
             // A process may lock its era on its first requests, so whatever comes next gets a fresh one.
             session.end();
             match decision {
-                Decision::Modern => {}
+                Decision::Modern | Decision::Unclear => {}
                 Decision::Retry(required) => {
                     is_retry = true;
                     merge(&mut self.capabilities, required);
@@ -85,6 +97,32 @@ impl Negotiation<'_> {
                 }
             }
         }
+    }
+
+    /// A handshake that is ended at once.
+    async fn try_handshake(&self) -> Result<(), Error> {
+        let agreed = Box::pin(self.clone().legacy(Revision::LATEST_LEGACY, None)).await?;
+        agreed.session.end();
+        Ok(())
+    }
+
+    async fn expect_handshake(&self, discovered: &Heard) -> Result<(), Error> {
+        self.try_handshake().await.map_err(|error| {
+            let discovered = self.context.quote(discovered);
+            self.context.error(format!(
+                "the server is failing: server/discover got {discovered}, and {error}"
+            ))
+        })
+    }
+
+    /// The era of a server that does not know `server/discover`, and says so as a modern one would.
+    async fn tell_apart(&self, session: &Session) -> Decision {
+        let listed = timeout(self.patience, session.ask("tools/list", &json!({}))).await;
+        let is_modern = matches!(listed, Ok(Ok(said)) if shows_modern(&said.heard));
+        if is_modern || self.try_handshake().await.is_err() {
+            return Decision::Modern;
+        }
+        Decision::Legacy { revision: Revision::LATEST_LEGACY, doubt: None }
     }
 
     async fn fall_back(
@@ -100,7 +138,8 @@ impl Negotiation<'_> {
             return Err(context.error(discovered));
         }
         if let Some(pinned) = pinned {
-            return Err(context.error(format!("the server does not speak {pinned}: {discovered}; --protocol auto also speaks to legacy servers")));
+            let verb = if heard.is_internal_error() { "fails in" } else { "does not speak" };
+            return Err(context.error(format!("the server {verb} {pinned}: {discovered}; --protocol auto also speaks to legacy servers")));
         }
         if *heard == Heard::Silence {
             self.patience = self.patience.min(SECOND_PATIENCE);

@@ -34,6 +34,8 @@ pub enum Decision {
         revision: Revision,
         doubt: Option<&'static str>,
     },
+    /// A server of either era may answer so. See [`shows_modern`].
+    Unclear,
     Refuse(String),
 }
 
@@ -41,6 +43,9 @@ pub enum Decision {
 pub fn after_discover(heard: &Heard, is_retry: bool) -> Decision {
     let legacy = |doubt| Decision::Legacy { revision: Revision::LATEST_LEGACY, doubt };
     match heard {
+        _ if heard.is_internal_error() => {
+            legacy(Some("the server answered server/discover with an internal error, twice"))
+        }
         _ if heard.selects_no_era() => Decision::Refuse(format!("the server answered {heard}")),
         Heard::Result(result) if result["supportedVersions"].is_array() => {
             choose(&result["supportedVersions"])
@@ -64,13 +69,20 @@ pub fn after_discover(heard: &Heard, is_retry: bool) -> Decision {
         Heard::Error { code: code::MISSING_CLIENT_CAPABILITY, .. } => {
             Decision::Refuse(format!("the server answered {heard}"))
         }
-        Heard::Error { status: Some(404), code: code::METHOD_NOT_FOUND, .. } => Decision::Modern,
+        Heard::Error { status: Some(404), code: code::METHOD_NOT_FOUND, .. } => Decision::Unclear,
         Heard::Silence => legacy(Some("the server did not answer server/discover")),
         // A dual-era server behind a flaky connection looks the same.
         Heard::Gone(_) => legacy(Some("the server hung up on server/discover")),
         Heard::Invalid(_) => legacy(Some("the answer to server/discover was unreadable")),
         _ => legacy(None),
     }
+}
+
+/// Whether only a modern server gives this answer to a modern request. That it is served shows
+/// nothing, since a legacy server without sessions serves it too.
+pub fn shows_modern(heard: &Heard) -> bool {
+    matches!(heard, Heard::Result(result) if result["resultType"].is_string())
+        || heard.is_modern_error()
 }
 
 fn choose(offered: &Value) -> Decision {
@@ -121,11 +133,17 @@ impl Heard {
 
     /// Whether this answer to `initialize` may come from a server of the HTTP+SSE transport.
     pub fn suggests_sse(&self) -> bool {
-        let modern = matches!(
-            self,
-            Self::Error { code: code::UNSUPPORTED_VERSION..=code::HEADER_MISMATCH, .. }
-        );
-        !modern && matches!(self.status(), Some(400 | 404 | 405))
+        !self.is_modern_error() && matches!(self.status(), Some(400 | 404 | 405))
+    }
+
+    /// Some legacy servers, such as the Java SDK's, answer so to any method that they lack.
+    /// It may be an outage instead, and the statuses of a gateway, from 502 on, always are.
+    pub fn is_internal_error(&self) -> bool {
+        !self.is_modern_error() && matches!(self.status(), Some(500 | 501))
+    }
+
+    fn is_modern_error(&self) -> bool {
+        matches!(self, Self::Error { code: code::UNSUPPORTED_VERSION..=code::HEADER_MISMATCH, .. })
     }
 }
 
@@ -194,12 +212,16 @@ mod tests {
             decide(error(400, code::MISSING_CLIENT_CAPABILITY, Value::Null)),
             Decision::Refuse(_)
         ));
-        assert_eq!(decide(error(404, code::METHOD_NOT_FOUND, Value::Null)), Decision::Modern);
+        assert_eq!(decide(error(404, code::METHOD_NOT_FOUND, Value::Null)), Decision::Unclear);
+        assert!(matches!(
+            decide(error(500, code::HEADER_MISMATCH, Value::Null)),
+            Decision::Refuse(_)
+        ));
     }
 
     #[test]
     fn a_gateways_refusal_selects_no_era() {
-        for status in [401, 403, 429, 500, 503] {
+        for status in [401, 403, 429, 502, 503] {
             assert!(matches!(
                 after_discover(&Heard::Status(status, String::new()), false),
                 Decision::Refuse(_)

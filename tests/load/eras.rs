@@ -110,9 +110,12 @@ fn the_answer_to_discover_picks_the_revision() {
     };
     let only_older: Act = |r, p| refuse(r, p, -32022, json!({"supported": ["2025-06-18"]}));
     let unknown_method: Act = |r, p| p.respond(404, JSON, r.error(-32601, "").to_string());
+    let no_handler: Act = |_, p| p.respond(500, JSON, r#"{"message":"Missing handler"}"#);
     // With whether the user is warned.
-    let rows: [(Transport, Act, &str, bool); 12] = [
-        (Http, unknown_method, MODERN, false),
+    let rows: [(Transport, Act, &str, bool); 14] = [
+        (Http, unknown_method, LEGACY, false),
+        (Http, no_handler, LEGACY, true),
+        (Http, |r, p| p.respond(500, JSON, r.error(-32603, "").to_string()), LEGACY, true),
         (Stdio, unknown_method, LEGACY, false),
         (Http, |r, p| p.reply(r.error(-32601, "")), LEGACY, false),
         (Http, |_, p| p.respond(400, "", "Bad Request"), LEGACY, false),
@@ -138,7 +141,7 @@ fn the_answer_to_discover_picks_the_revision() {
 
 #[test]
 fn a_refusal_by_a_gateway_selects_no_era() {
-    each(pairs(&[401, 403, 429, 500, 503], &[true, false]), |(status, is_json_rpc)| {
+    each(pairs(&[401, 403, 429, 502, 503], &[true, false]), |(status, is_json_rpc)| {
         let mock = discovering(Http, move |request: &Request, peer: &Peer| {
             let body =
                 if is_json_rpc { request.error(-32600, "").to_string() } else { "no".into() };
@@ -147,6 +150,43 @@ fn a_refusal_by_a_gateway_selects_no_era() {
         says(load("--calls 1", &mock.target()).refusal(), &format!("HTTP {status}"));
         assert_eq!(mock.seen("initialize").len(), 0);
     });
+}
+
+#[test]
+fn a_modern_server_without_discover_is_known_by_its_other_answers() {
+    each([true, false], |is_dual| {
+        let mock = Mock::new(Http, move |request: &Request, peer: &Peer| match request.method() {
+            "server/discover" => peer.respond(404, JSON, request.error(-32601, "").to_string()),
+            "initialize" if is_dual => peer.be_legacy(request),
+            "tools/list" if is_dual => {
+                let mut listing = request.listing();
+                listing["result"]["resultType"] = "complete".into();
+                peer.reply(listing)
+            }
+            _ => peer.be_modern(request),
+        });
+        let result = ended(load("--calls 1", &mock.target()), json!({"ok": 1}));
+        assert_eq!(result["target"]["protocol"], MODERN);
+    });
+}
+
+#[test]
+fn an_outage_is_not_taken_for_a_legacy_server() {
+    let is_down = AtomicBool::new(true);
+    let recovers = discovering(Http, move |request: &Request, peer: &Peer| {
+        if is_down.swap(false, SeqCst) {
+            peer.respond(500, "", "")
+        } else {
+            peer.be_modern(request)
+        }
+    });
+    let result = ended(load("--calls 1", &recovers.target()), json!({"ok": 1}));
+    assert_eq!(result["target"]["protocol"], MODERN);
+
+    let down = Mock::new(Http, |_: &Request, peer: &Peer| peer.respond(500, "", "no database"));
+    says(load("--calls 1", &down.target()).refusal(), "server/discover got HTTP 500 no database");
+    let half_down = discovering(Http, |_: &Request, peer: &Peer| peer.respond(500, "", ""));
+    says(load(&format!("--protocol {MODERN}"), &half_down.target()).refusal(), "fails in 2026");
 }
 
 #[test]
