@@ -7,7 +7,7 @@ use std::{
 
 use super::{recorder::Window, thread::Done};
 use crate::{
-    result::{GeneratorUse, Interval, Measurement, Series, Tally},
+    result::{CallStats, GeneratorUse, Interval, Measurement, Series, Tally},
     stats::Histogram,
 };
 
@@ -18,6 +18,7 @@ pub struct Collector {
     tally: Tally,
     series: Series,
     latest: Option<Interval>,
+    latest_calls: Vec<CallStats>,
     /// Intervals that some worker has yet to report, each with the number that have.
     open: BTreeMap<u64, (usize, Tally)>,
     workers: usize,
@@ -26,8 +27,8 @@ pub struct Collector {
 
 impl Collector {
     pub(super) fn new(window: Window, started: SystemTime, workers: usize) -> Self {
-        let (tally, series, latest, open, done) = Default::default();
-        Self { window, started, tally, series, latest, open, workers, done }
+        let (tally, series, latest, latest_calls, open, done) = Default::default();
+        Self { window, started, tally, series, latest, latest_calls, open, workers, done }
     }
 
     /// All the intervals that have ended.
@@ -41,6 +42,11 @@ impl Collector {
 
     pub fn latest(&self) -> Option<&Interval> {
         self.latest.as_ref()
+    }
+
+    /// Each step's part of the latest interval.
+    pub fn latest_calls(&self) -> &[CallStats] {
+        &self.latest_calls
     }
 
     /// The run as if it had been interrupted at the end of the latest interval.
@@ -90,6 +96,7 @@ impl Collector {
         self.series.push(interval.clone()).expect("a histogram that was just packed unpacks");
         self.latest = Some(interval);
         self.tally.add(&tally);
+        self.latest_calls = tally.calls;
         true
     }
 

@@ -33,7 +33,7 @@ pub struct Search {
     pub reason: String,
     /// Judged at the capacity or, if no rate was sustained, at the last that was tried.
     pub thresholds: Vec<Judgement>,
-    /// The length of a step, in seconds.
+    /// The length of a step, in seconds. Steps of a mix with a rare call can be longer.
     pub step_s: f64,
     /// In the order in which they ran.
     pub steps: Vec<Step>,
@@ -49,7 +49,7 @@ pub enum Limit {
     Generator,
     /// The highest rate that was allowed was sustained.
     MaxRate,
-    /// It was interrupted, the steps kept disagreeing, or the target did not recover from one.
+    /// It was interrupted, the steps kept disagreeing or had too few calls, or the target did not recover from one.
     Unfinished,
 }
 
@@ -65,7 +65,8 @@ pub struct Step {
     pub reason: Option<String>,
     /// Ok calls per second, without any that only added to a queue.
     pub throughput: f64,
-    /// The calls that ended in the second half, as a share of those scheduled in it.
+    /// The calls that ended in the second half, as a share of those scheduled in it. If one call of
+    /// a mix had a queue of its own, this is that call's share.
     pub completed: f64,
     /// A step ends once it cannot pass, and the calls that it leaves are `cancelled`.
     pub totals: Totals,
@@ -92,14 +93,14 @@ pub enum Outcome {
 }
 
 impl Search {
-    /// Inconclusive if the generator or an unfinished search left the answer open.
+    /// Inconclusive if the generator or an unfinished search left the answer open, or a threshold had no calls behind it.
     pub fn status(&self) -> Status {
         let has_missed = Judgement::worst(&self.thresholds) == Status::Failed;
         match self.limit {
             Limit::Generator | Limit::Unfinished => Status::Inconclusive,
             Limit::MaxRate if has_missed => Status::Inconclusive,
             _ if has_missed || self.bracket[0].is_none() => Status::Failed,
-            Limit::Target | Limit::MaxRate => Status::Passed,
+            Limit::Target | Limit::MaxRate => Judgement::worst(&self.thresholds),
         }
     }
 }

@@ -87,7 +87,8 @@ impl Scale {
         let is_last = self.points.last().is_some_and(|last| last.replicas == point.replicas);
         match point.search.limit {
             Limit::Target | Limit::MaxRate if !is_last && point.search.capacity > 0.0 => {
-                Status::Passed
+                let statuses = point.search.thresholds.iter().map(|judgement| judgement.status);
+                statuses.filter(|status| *status != Status::Failed).max().unwrap_or(Status::Passed)
             }
             _ => point.search.status(),
         }

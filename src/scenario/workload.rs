@@ -65,6 +65,12 @@ impl Workload {
         Ok(Script { steps, answers, listen, unchecked, flows: flows.collect(), seed })
     }
 
+    /// The share of all flows that the least frequent one has.
+    pub(crate) fn rarest_share(&self) -> f64 {
+        let weights = || self.mix.flows.iter().map(|(weight, _)| *weight);
+        weights().fold(f64::INFINITY, f64::min) / weights().sum::<f64>()
+    }
+
     /// The names under which a result counts the calls.
     pub fn step_names(&self) -> impl Iterator<Item = &str> {
         self.mix.steps.iter().map(|(step, _)| step.name.as_str())

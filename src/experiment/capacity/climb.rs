@@ -25,6 +25,12 @@ const FIRST_SHARE: f64 = 0.45;
 /// A step needs this many calls, and the time of this many flows, to show a trend.
 const MIN_CALLS: f64 = 10.0;
 const MIN_FLOWS: u32 = 5;
+/// A step of a mix is lengthened, up to this time, until its rarest flow is due this often. A queue
+/// that grows by 3% of the flow's calls then shows.
+const RAREST_FLOWS: f64 = 80.0;
+const MAX_FOR_RAREST: Duration = Duration::from_secs(20);
+/// With fewer calls than this in a step, a call's latency is not followed.
+const MIN_TO_FOLLOW: u64 = 25;
 const MIN_LENGTH: Duration = Duration::from_millis(200);
 const MIN_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_RATE: f64 = 1e8;
@@ -70,10 +76,16 @@ impl<'a> Climb<'a> {
         let is_hopeless = pilot.measurement.totals.ok == 0 && !pilot.was_interrupted;
         let why = format!("no call succeeded{}", commonest_error(&pilot.measurement));
         let lacked = gauge::shortage(&pilot);
+        let has_failures = pilot.measurement.totals.failed > 0;
         self.record.measured.push(pilot);
         if is_hopeless {
-            let limit = if lacked.is_some() { Limit::Generator } else { Limit::Target };
-            self.record.ending = (limit, lacked.or(Some(why)));
+            self.record.ending = match lacked {
+                Some(_) => (Limit::Generator, lacked),
+                None if has_failures => (Limit::Target, Some(why)),
+                None => {
+                    (Limit::Unfinished, Some(format!("{why}, and none failed: all were cancelled")))
+                }
+            };
             return Ok(());
         }
         let Some(idle) = self.drain()? else { return Ok(()) };
@@ -93,12 +105,41 @@ impl<'a> Climb<'a> {
                         "the steps kept disagreeing; use a longer --duration, or a quieter machine";
                     break (Limit::Unfinished, Some(why.to_owned()));
                 }
-                Next::Try(rate) if self.step(rate)? => {}
+                Next::Try(rate) if self.step(rate, self.length_at(rate))? => {}
                 Next::Try(_) => return Ok(()),
             }
         };
         self.record.ending = limit;
+        self.doubt_rare_calls();
         Ok(())
+    }
+
+    fn is_mix(&self) -> bool {
+        self.plan.workload.step_names().nth(1).is_some()
+    }
+
+    /// How long a step has to be to show whether each call keeps up with this rate.
+    fn length_at(&self, rate: f64) -> Duration {
+        let needed_s = RAREST_FLOWS / (rate * self.plan.workload.rarest_share());
+        let needed = Duration::from_secs_f64(needed_s.min(MAX_FOR_RAREST.as_secs_f64()));
+        if self.is_mix() { self.length.max(needed) } else { self.length }
+    }
+
+    /// Leaves the answer unconfirmed if a call was too rare in its step to show a queue.
+    fn doubt_rare_calls(&mut self) {
+        let (Some((step, measured)), true) = (self.record.best(), self.is_mix()) else { return };
+        let calls = measured.measurement.tally.calls.iter();
+        let Some(rarest) = calls.min_by_key(|call| call.totals.scheduled) else { return };
+        let is_answer = matches!(self.record.ending.0, Limit::Target | Limit::MaxRate);
+        if is_answer && rarest.totals.scheduled < MIN_TO_FOLLOW {
+            let needed_s = (RAREST_FLOWS / (step.rate * self.plan.workload.rarest_share())).ceil();
+            let why = format!(
+                "a step had only {} of `{}`, too few to show a queue; use --duration {needed_s}s",
+                Unit::count(rarest.totals.scheduled, "call"),
+                rarest.name
+            );
+            self.record.ending = (Limit::Unfinished, Some(why));
+        }
     }
 
     /// Adds steps below the answer, where the search has left gaps in the curve.
@@ -113,7 +154,7 @@ impl<'a> Climb<'a> {
                 self.record.steps.iter().any(|step| (step.rate / found - share).abs() < reach);
             let has_calls = found * share * self.length.as_secs_f64() >= MIN_CALLS;
             if !is_covered && has_calls && self.record.steps.len() < CURVE_BUDGET {
-                match self.step(rounded(found * share)) {
+                match self.step(rounded(found * share), self.length) {
                     Ok(true) => {}
                     Err(error) if !self.rig.generator.is_stopped() => return Err(error),
                     _ => break,
@@ -124,14 +165,14 @@ impl<'a> Climb<'a> {
     }
 
     /// Returns whether the search can go on.
-    fn step(&mut self, rate: f64) -> Result<bool, Error> {
+    fn step(&mut self, rate: f64, length: Duration) -> Result<bool, Error> {
         if self.rig.generator.is_stopped() || (self.needs_drain && self.drain()?.is_none()) {
             return Ok(false);
         }
         let Load { pace, connections, seed, .. } = self.plan.load;
         let pace = if pace == Pace::Closed { Pace::Even } else { pace };
         // A part of a call would be rounded up, and flatter the throughput.
-        let length = Duration::from_secs_f64((rate * self.length.as_secs_f64()).ceil() / rate);
+        let length = Duration::from_secs_f64((rate * length.as_secs_f64()).ceil() / rate);
         let load = Load { pace, connections, seed, ..Load::open(rate, length) };
         let mut referee = Referee::new(&self.step_thresholds, length, self.patience());
         let measured = self.rig.measure(&load, &mut |so_far| referee.review(so_far))?;
@@ -153,6 +194,11 @@ impl<'a> Climb<'a> {
         {
             self.idle_service_us = self.idle_service_us.min(service_us);
         }
+        // The first probes may have missed a rare call that is slow.
+        let calls = measured.measurement.tally.calls.iter().filter(|_| self.is_mix());
+        if let Some(slowest_us) = calls.filter_map(|call| call.service_us.quantile(0.0)).max() {
+            self.lengthen_steps(Duration::from_micros(slowest_us));
+        }
         let crashes = measured.warnings.iter().filter(|warning| warning.code == "replica_ended");
         self.record.warnings.extend(crashes.cloned());
         self.record.steps.push(step);
@@ -163,7 +209,13 @@ impl<'a> Climb<'a> {
     }
 
     fn drain(&mut self) -> Result<Option<Idle>, Error> {
-        match gauge::drain(self.rig, self.plan, self.patience())? {
+        // A call that the last step never completed may hang by nature, and is not waited for.
+        let last = self.record.measured.last().filter(|_| !self.record.steps.is_empty());
+        let calls = last.iter().flat_map(|last| &last.measurement.tally.calls).enumerate();
+        let left_waiting =
+            calls.filter(|(_, call)| (1..call.totals.scheduled).contains(&call.totals.ok));
+        let awaited = left_waiting.map(|(step, _)| step).collect();
+        match gauge::drain(self.rig, self.plan, self.patience(), awaited)? {
             Drained::Idle(idle) => {
                 if self.record.steps.is_empty() {
                     self.idle_service_us = idle.service_us;

@@ -51,8 +51,14 @@ pub fn pilot(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<(Measured
     Ok((measured, rate))
 }
 
-/// Sends a few calls at a time until they stop getting quicker.
-pub fn drain(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<Drained, Error> {
+/// Sends a few calls at a time until they stop getting quicker, and until each of the `awaited`
+/// steps of the scenario has succeeded again. A rare one may have a queue of its own.
+pub fn drain(
+    rig: &mut Rig,
+    plan: &Plan,
+    patience: Duration,
+    mut awaited: Vec<usize>,
+) -> Result<Drained, Error> {
     rig.restore()?;
     let replicas = match &plan.target.address {
         Address::Stdio(program) if rig.target().addresses.len() == 1 => program.processes,
@@ -66,13 +72,17 @@ pub fn drain(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<Drained, 
         let measured = rig.generator.run_under(&mut Stragglers(patience), &load, &mut ())?;
         lacked = shortage(&measured);
         let measured = measured.measurement;
+        awaited
+            .retain(|&step| measured.tally.calls.get(step).is_some_and(|call| call.totals.ok == 0));
         let Some(service_us) = measured.service_us.summary().min else {
             thread::sleep(PAUSE_AFTER_ERRORS);
             continue;
         };
         let idle = Idle { flow: Duration::from_secs_f64(measured.window_s), service_us };
         match latest.replace(idle) {
-            Some(before) if idle.flow > before.flow.mul_f64(STILL_DRAINING) => {
+            Some(before)
+                if awaited.is_empty() && idle.flow > before.flow.mul_f64(STILL_DRAINING) =>
+            {
                 return Ok(Drained::Idle(before));
             }
             _ => {}

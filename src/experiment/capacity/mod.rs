@@ -1,5 +1,6 @@
 //! The highest rate that a target sustains within the thresholds.
 
+mod calls;
 mod climb;
 mod gauge;
 mod ladder;

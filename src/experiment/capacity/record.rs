@@ -34,7 +34,7 @@ impl Default for Record {
 
 impl Record {
     pub fn conclude(&self, plan: &Plan, step_thresholds: &[Threshold], length: Duration) -> Found {
-        let bracket @ [low, high] = bracket(&self.steps);
+        let bracket @ [_, high] = bracket(&self.steps);
         let (limit, reason) = (self.ending.0, self.reason(high));
         let mut warnings = self.warnings.clone();
         if limit == Limit::Generator {
@@ -42,10 +42,9 @@ impl Record {
                 format!("The generator gave out first, so the target may sustain more: {reason}.");
             warnings.push(Warning::new("generator_limit", message));
         }
-        let best =
-            self.steps.iter().rposition(|step| Some(step.rate) == low && step.is_sustained());
+        let best = self.best();
         let (shown, thresholds) = match best {
-            Some(index) => (self.measured.get(index + 1), &plan.thresholds[..]),
+            Some((_, measured)) => (Some(measured), &plan.thresholds[..]),
             None => (self.measured.last(), step_thresholds),
         };
         let (measurement, doubts) =
@@ -53,7 +52,7 @@ impl Record {
         // A step is too short to tell a leak from a heap that grows with the rate.
         warnings.extend(doubts.into_iter().flatten().filter(|one| one.code != "memory_growth"));
         let search = Search {
-            capacity: best.map_or(0.0, |index| self.steps[index].throughput),
+            capacity: best.map_or(0.0, |(step, _)| step.throughput),
             bracket,
             limit,
             reason,
@@ -63,6 +62,13 @@ impl Record {
         };
         let at_capacity = measurement.filter(|_| best.is_some());
         Found { search, at_capacity, warnings: first_of_each(warnings) }
+    }
+
+    /// The last sustained step at the rate that is the answer.
+    pub fn best(&self) -> Option<(&Step, &Measured)> {
+        let [low, _] = bracket(&self.steps);
+        let mut steps = self.steps.iter().zip(self.measured.iter().skip(1));
+        steps.rfind(|(step, _)| Some(step.rate) == low && step.is_sustained())
     }
 
     /// `high` is the lowest rate that was too much.

@@ -2,11 +2,14 @@
 
 use std::{ops::ControlFlow, time::Duration};
 
-use super::trend::Trend;
+use super::{
+    calls::{CallHistory, Queue},
+    trend::Trend,
+};
 use crate::{
     load::Collector,
     protocol::ErrorClass,
-    result::{Event, Judgement, Measurement, Outcome, Status, Step, judge},
+    result::{CallStats, Event, Judgement, Measurement, Outcome, Status, Step, judge},
     stats::{Metric, Threshold, Unit},
 };
 
@@ -26,6 +29,10 @@ pub struct Referee<'a> {
     length_s: f64,
     patience: Duration,
     trend: Trend,
+    /// One for each call, if the scenario has several.
+    calls: Vec<CallHistory>,
+    /// The call that is furthest behind, of those whose queue is growing.
+    queued: Option<(String, Queue)>,
     /// Each call's cancellations, when the wait for the last replies was given up.
     cancelled_before: Option<Vec<u64>>,
 }
@@ -33,8 +40,9 @@ pub struct Referee<'a> {
 impl<'a> Referee<'a> {
     /// Replies are awaited for `patience` after the step's end, and then count as timed out.
     pub fn new(thresholds: &'a [Threshold], length: Duration, patience: Duration) -> Self {
-        let (trend, cancelled_before) = Default::default();
-        Self { thresholds, length_s: length.as_secs_f64(), patience, trend, cancelled_before }
+        let (trend, calls, queued, cancelled_before) = Default::default();
+        let length_s = length.as_secs_f64();
+        Self { thresholds, length_s, patience, trend, calls, queued, cancelled_before }
     }
 
     pub fn review(&mut self, so_far: &Collector) -> ControlFlow<()> {
@@ -43,9 +51,12 @@ impl<'a> Referee<'a> {
         let middle_s = latest.start_s + latest.length_s / 2.0;
         let is_decided = if middle_s < self.length_s {
             self.trend = Trend::of(so_far.series());
+            self.follow_calls(so_far.latest_calls(), latest.end_s());
+            let is_call_behind =
+                self.queued.as_ref().is_some_and(|(_, queue)| queue.climb.is_none());
             middle_s > self.length_s / 2.0
-                && self.trend.has_fallen_behind()
-                && self.trend.completed < HOPELESS
+                && (self.trend.has_fallen_behind() || is_call_behind)
+                && self.completed() < HOPELESS
         } else if middle_s > self.length_s + self.patience.as_secs_f64() {
             let calls = so_far.tally().calls.iter();
             self.cancelled_before = Some(calls.map(|call| call.totals.cancelled).collect());
@@ -53,9 +64,33 @@ impl<'a> Referee<'a> {
         } else {
             let missed =
                 || Judgement::worst(&judge(&so_far.snapshot(), self.thresholds)) == Status::Failed;
-            !self.trend.is_steady() || missed()
+            !self.trend.is_steady() || self.queued.is_some() || missed()
         };
         if is_decided { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn follow_calls(&mut self, latest: &[CallStats], elapsed_s: f64) {
+        if latest.len() < 2 {
+            return;
+        }
+        self.calls.resize_with(latest.len(), CallHistory::default);
+        self.calls.iter_mut().zip(latest).for_each(|(history, call)| history.push(call));
+        let queues = self.calls.iter().filter_map(|call| Some((call, call.queue(elapsed_s)?)));
+        let worst = queues.min_by(|a, b| a.1.completed.total_cmp(&b.1.completed));
+        self.queued = worst.map(|(call, queue)| (call.name.clone(), queue));
+    }
+
+    /// The queued call, unless the totals already show as much. All calls then wait in one queue,
+    /// which the totals measure more exactly.
+    fn bottleneck(&self) -> Option<&(String, Queue)> {
+        let is_further_behind =
+            |queue: &Queue| 1.0 - queue.completed > 2.0 * (1.0 - self.trend.completed);
+        self.queued.as_ref().filter(|(_, queue)| self.trend.is_steady() || is_further_behind(queue))
+    }
+
+    /// The share of the offered rate that the target kept up with.
+    fn completed(&self) -> f64 {
+        self.bottleneck().map_or(self.trend.completed, |(_, queue)| queue.completed)
     }
 
     /// `idle_service_us` is the median service time of the target without a queue.
@@ -70,7 +105,7 @@ impl<'a> Referee<'a> {
                 Some(_) => measured.throughput,
             },
             reason: failure.map(|failure| failure.1),
-            completed: self.trend.completed,
+            completed: self.completed(),
             totals: measured.totals,
             latency_us: measured.latency_us.summary(),
             lag_us: measured.tally.lag_us.summary(),
@@ -105,16 +140,21 @@ impl<'a> Referee<'a> {
     }
 
     fn unsteadiness(&self, measured: &Measurement) -> Option<(Outcome, String)> {
-        if self.trend.has_fallen_behind() {
-            let share = Unit::Share.show((self.trend.completed * 1000.0).floor() / 1000.0);
-            return Some((Outcome::FellBehind, format!("completed {share} of what was scheduled")));
-        }
-        if measured.totals.ok == 0 {
-            return Some((Outcome::FellBehind, "no call succeeded".to_owned()));
-        }
-        let [from, to] =
-            <[u64; 2]>::from(self.trend.climb?).map(|us| Unit::Microseconds.show(us as f64));
-        Some((Outcome::LatencyClimbed, format!("latency climbed from {from} to {to}")))
+        let (of_call, climb) = match self.bottleneck() {
+            Some((name, queue)) => (format!(" for `{name}`"), queue.climb),
+            None if self.trend.has_fallen_behind() => (String::new(), None),
+            None if measured.totals.ok == 0 => {
+                return Some((Outcome::FellBehind, "no call succeeded".to_owned()));
+            }
+            None => (String::new(), Some(self.trend.climb?)),
+        };
+        let Some(climb) = climb else {
+            let share = Unit::Share.show((self.completed() * 1000.0).floor() / 1000.0);
+            let reason = format!("completed {share} of what was scheduled{of_call}");
+            return Some((Outcome::FellBehind, reason));
+        };
+        let [from, to] = <[u64; 2]>::from(climb).map(|us| Unit::Microseconds.show(us as f64));
+        Some((Outcome::LatencyClimbed, format!("latency{of_call} climbed from {from} to {to}")))
     }
 
     /// A pause of the generator's machine that is long enough to explain an unsteady step.
@@ -122,7 +162,7 @@ impl<'a> Referee<'a> {
         let stall_us = measured.tally.lag_us.quantile(1.0)? as f64;
         let share = stall_us / 1e6 / self.length_s;
         // The calls that the second half lacks, as a share of the whole step.
-        let lost = (1.0 - self.trend.completed) / 2.0;
+        let lost = (1.0 - self.completed()) / 2.0;
         (share >= NOTABLE_STALL && share * 2.0 >= lost).then(|| {
             let stall = Unit::Microseconds.show(stall_us);
             format!(

@@ -1,12 +1,12 @@
 //! Whether a target keeps up with a steady rate, read from a step's intervals.
 
-use crate::result::Interval;
+use crate::result::{Interval, Totals};
 
 /// Latency is climbing when it ends this many times higher than in the first half,
 const CLIMB_FACTOR: f64 = 1.5;
 /// and the rise is at least this share of the step's length: what a queue gains at 0.3% over capacity.
 const CLIMB_SHARE: f64 = 0.002;
-const CLIMB_CALLS: u64 = 10;
+pub const CLIMB_CALLS: u64 = 10;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trend {
@@ -19,21 +19,11 @@ pub struct Trend {
 }
 
 impl Trend {
-    /// An overloaded queue never gets shorter, and one that met a stall does. So each end of a half
-    /// is read as the best of its last few intervals.
     pub fn of(series: &[Interval]) -> Self {
         let (count, half) = (series.len(), series.len() / 2);
         let few = count.div_ceil(7).min(half);
-        let backlogs: Vec<_> = (series.iter().map(|interval| interval.totals))
-            .scan(0, |backlog, totals| {
-                *backlog +=
-                    totals.scheduled as i64 - (totals.ok + totals.failed + totals.cancelled) as i64;
-                Some(*backlog)
-            })
-            .collect();
-        let backlog_at = |end: usize| backlogs[end - few..end].iter().copied().min().unwrap_or(0);
-        let scheduled: u64 = series[half..].iter().map(|one| one.totals.scheduled).sum();
-        let shortfall = (backlog_at(count) - backlog_at(half)).max(0);
+        let totals: Vec<_> = series.iter().map(|interval| interval.totals).collect();
+        let (completed, [_, shortfall]) = completed_and_growth(&totals);
 
         let medians = |part: &[Interval]| {
             let mut medians: Vec<_> =
@@ -47,15 +37,9 @@ impl Trend {
         let end =
             (half..=count - few).rfind(|&start| calls_from(start) >= CLIMB_CALLS).unwrap_or(half);
         let (early, late) = (medians(&series[..half]), medians(&series[end..]));
-        let least_rise_us = series.last().map_or(0.0, Interval::end_s) * CLIMB_SHARE * 1e6;
-        let is_climb = |&(from, to): &(u64, u64)| {
-            to as f64 > (from as f64 * CLIMB_FACTOR).max(from as f64 + least_rise_us)
-        };
-        Self {
-            completed: (1.0 - shortfall as f64 / scheduled.max(1) as f64).max(0.0),
-            shortfall,
-            climb: early.get(early.len() / 2).copied().zip(late.first().copied()).filter(is_climb),
-        }
+        let elapsed_s = series.last().map_or(0.0, Interval::end_s);
+        let ends = early.get(early.len() / 2).copied().zip(late.first().copied());
+        Self { completed, shortfall, climb: ends.filter(|ends| is_climb(*ends, elapsed_s)) }
     }
 
     /// One call more in flight is only where the boundary fell.
@@ -68,10 +52,34 @@ impl Trend {
     }
 }
 
+/// The share of the second half's calls that were completed; and the backlog at the middle, with its growth since.
+///
+/// An overloaded queue never gets shorter, and one that met a stall does. So the backlog at each end
+/// of the half is read as the least of its last few intervals.
+pub fn completed_and_growth(intervals: &[Totals]) -> (f64, [i64; 2]) {
+    let (count, half) = (intervals.len(), intervals.len() / 2);
+    let few = count.div_ceil(7).min(half);
+    let backlogs: Vec<_> = (intervals.iter())
+        .scan(0, |backlog, totals| {
+            *backlog +=
+                totals.scheduled as i64 - (totals.ok + totals.failed + totals.cancelled) as i64;
+            Some(*backlog)
+        })
+        .collect();
+    let backlog_at = |end: usize| backlogs[end - few..end].iter().copied().min().unwrap_or(0);
+    let scheduled: u64 = intervals[half..].iter().map(|totals| totals.scheduled).sum();
+    let growth = (backlog_at(count) - backlog_at(half)).max(0);
+    ((1.0 - growth as f64 / scheduled.max(1) as f64).max(0.0), [backlog_at(half), growth])
+}
+
+/// Whether latency, in microseconds, rose as it does when a queue grows for `elapsed_s`.
+pub fn is_climb((from, to): (u64, u64), elapsed_s: f64) -> bool {
+    to as f64 > (from as f64 * CLIMB_FACTOR).max(from as f64 + elapsed_s * CLIMB_SHARE * 1e6)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::result::Totals;
 
     /// Five seconds of 1,000 calls an interval. `interval` gives each one's completions and median.
     fn trend(interval: impl Fn(u64) -> (u64, u64)) -> Trend {

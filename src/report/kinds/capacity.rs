@@ -46,7 +46,10 @@ pub fn describe(capacity: &Capacity, outline: &mut Outline) {
 pub fn headline(search: &Search) -> String {
     let (capacity, reason) = (Unit::PerSecond.show(search.capacity), &search.reason);
     let missed = search.thresholds.iter().find(|judgement| judgement.status == Status::Failed);
-    let short = missed.map(|one| format!(", which misses {}", one.threshold)).unwrap_or_default();
+    let open = search.thresholds.iter().find(|judgement| judgement.status == Status::Inconclusive);
+    let short = (missed.map(|one| format!(", which misses {}", one.threshold)))
+        .or(open.map(|one| format!(", but {} could not be judged", one.threshold)))
+        .unwrap_or_default();
     match (search.limit, search.bracket[0]) {
         (Limit::Target, None) => format!("No rate was sustained: {reason}."),
         (_, None) => format!("No sustained rate was found: {reason}."),
