@@ -5,7 +5,9 @@ use mcpvolley::protocol::{
     classify::{Classification, Context, Policy, Transport},
     rules::{Faults, Rule},
 };
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
+
+use super::model::json::text_at;
 
 /// What an oracle knows about a message.
 #[derive(Debug, Default)]
@@ -63,8 +65,9 @@ fn status_and_code(rule: Rule, modern: bool) -> (u16, i64) {
 #[serde(deny_unknown_fields)]
 struct Reply<'a> {
     jsonrpc: &'a str,
-    #[serde(borrow, default, deserialize_with = "present")]
-    id: Option<&'a RawValue>,
+    /// Its text is compared, which this does not keep.
+    #[serde(default, rename = "id")]
+    _id: serde::de::IgnoredAny,
     error: Error,
 }
 
@@ -75,11 +78,6 @@ struct Error {
     message: String,
     #[serde(default)]
     data: Value,
-}
-
-/// Keeps `null` apart from a member that is left out.
-fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<&'de RawValue>, D::Error> {
-    serde::Deserialize::deserialize(json).map(Some)
 }
 
 /// Asserts the faults and, of a refusal, its status, code, id and data.
@@ -103,7 +101,7 @@ pub fn assert_answer(policy: &Policy, context: Context, got: &Classification, wa
     assert!(reply.error.message.starts_with(rule.row().summary));
     let unread = (got.revision < Revision::V2025_11_25).then_some("null");
     let id = want.id.as_deref().filter(|_| rule != Rule::Origin).or(unread);
-    assert_eq!(reply.id.map(RawValue::get), id);
+    assert_eq!(text_at(str::from_utf8(&refusal.body).expect("UTF-8"), &["id"]), id);
 
     let dates = |modern: &[bool]| -> Vec<_> {
         let revisions = policy.revisions.iter().filter(|one| modern.contains(&one.is_modern()));

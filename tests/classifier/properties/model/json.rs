@@ -1,10 +1,8 @@
 //! What `serde_json` makes of a body.
 
-use std::fmt;
-
 use mcpvolley::protocol::rules::Rule;
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::{Value, value::RawValue};
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
 pub type Parsed<'a> = Result<(&'a str, Value), Rule>;
 
@@ -24,9 +22,7 @@ pub fn parse(body: &[u8]) -> Parsed<'_> {
         return Err(Rule::JsonDepth);
     }
     grammar(text).map_err(|_| Rule::JsonSyntax)?;
-    // `Value` gives a key that starts like this a meaning of its own, so it gets another name.
-    let value = serde_json::from_str(&text.replace("$serde_json", "$serde-json"));
-    Ok((text, value.map_err(|_| Rule::JsonValue)?))
+    Ok((text, serde_json::from_str(text).map_err(|_| Rule::JsonValue)?))
 }
 
 fn up_to_depth_101(text: &str) -> Option<&str> {
@@ -46,28 +42,25 @@ fn up_to_depth_101(text: &str) -> Option<&str> {
 }
 
 /// The members of an object as they were written, which a `Value` forgets. Other values have none.
-pub fn members(json: &str) -> Vec<(String, &str)> {
-    struct Pairs;
-
-    impl<'de> Visitor<'de> for Pairs {
-        type Value = Vec<(String, &'de str)>;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("an object")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-            let mut pairs = Vec::new();
-            while let Some((key, value)) = map.next_entry::<String, &RawValue>()? {
-                pairs.push((key, value.get()));
-            }
-            Ok(pairs)
-        }
-    }
+pub fn members<'a>(json: &'a str) -> Vec<(String, &'a str)> {
     if !json.trim_start().starts_with('{') {
         return Vec::new();
     }
-    serde_json::Deserializer::from_str(json).deserialize_map(Pairs).expect("valid JSON")
+    let member = |[key, value]: &[&'a str; 2]| (serde_json::from_str(key).expect("a key"), *value);
+    parts(json).as_chunks().0.iter().map(member).collect()
+}
+
+/// The text of each item of a valid array, or of each key and each value of a valid object.
+pub fn parts(json: &str) -> Vec<&str> {
+    let (mut parts, mut rest) = (Vec::new(), &json.trim_start()[1..]);
+    loop {
+        rest = rest.trim_start_matches([' ', '\t', '\n', '\r', ',', ':']);
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let Some(Ok(_)) = values.next() else { return parts };
+        let (part, after) = rest.split_at(values.byte_offset());
+        parts.push(part);
+        rest = after;
+    }
 }
 
 /// The text of the value at `path`.

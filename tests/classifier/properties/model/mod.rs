@@ -9,7 +9,7 @@ use mcpvolley::protocol::{
     classify::{Context, Policy, Transport, Verb},
     rules::Rule,
 };
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use super::answer::Expected;
 
@@ -107,10 +107,10 @@ impl Model<'_> {
     }
 
     fn batch<'b>(&self, text: &'b str, messages: &[Value], reading: &mut Reading<'b>) {
-        let texts: Vec<&RawValue> = serde_json::from_str(text).expect("an array");
-        let is_barred = |(text, message): (&&RawValue, &Value)| {
+        let texts = json::parts(text);
+        let is_barred = |(text, message): (&&str, &Value)| {
             // Any of several `params` can make a message modern.
-            let metas = every(every(vec![text.get()], "params"), "_meta");
+            let metas = every(every(vec![text], "params"), "_meta");
             let marks = |key| !every(metas.clone(), key).is_empty();
             message["method"] == "initialize"
                 || (self.has(V2026_07_28) && (marks(VERSION) || marks(CAPABILITIES)))
@@ -123,9 +123,9 @@ impl Model<'_> {
             reading.want.add(Rule::Batch);
         } else {
             self.legacy_session("", &mut reading.want);
-            let read = |(text, message): (&'b RawValue, &Value)| {
+            let read = |(text, message): (&'b str, &Value)| {
                 let mut one = self.blank();
-                self.message(text.get(), message, &mut one);
+                self.message(text, message, &mut one);
                 one
             };
             reading.shape = Shape::Batch(texts.into_iter().zip(messages).map(read).collect());
