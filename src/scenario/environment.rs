@@ -35,6 +35,11 @@ pub fn credential(name: &str, secrets: &Secrets) -> Result<String> {
     Ok(value)
 }
 
+/// The text that [`expand`] turns back into `text`.
+pub fn escape(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
 /// Replaces `${NAME}`, `${env:NAME}` and `${NAME:-default}`. `$${` stands for `${`.
 pub fn expand(text: &str, secrets: &Secrets) -> Result<String> {
     let (mut expanded, mut rest) = (String::new(), text);

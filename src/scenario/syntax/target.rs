@@ -28,12 +28,15 @@ pub struct TargetSettings {
     #[serde(deserialize_with = "words")]
     #[schemars(with = "Strings")]
     pub command: Vec<String>,
-    /// A host's JSON file with `mcpServers`, to take the target from
+    /// A host's configuration file, such as .mcp.json, to take the target from
     #[arg(long, value_name = "FILE", help_heading = TARGET)]
     pub config: Option<PathBuf>,
     /// Which server of that file, when it has several
     #[arg(long, value_name = "NAME", help_heading = TARGET)]
     pub server: Option<String>,
+    /// Whose file that is [default: told from its name and its keys]
+    #[arg(long, value_name = "HOST", help_heading = TARGET)]
+    pub config_host: Option<Host>,
     /// The revision to speak [default: auto]
     #[arg(long, value_name = "auto|DATE", help_heading = TARGET)]
     pub protocol: Option<Parsed<Protocol>>,
@@ -129,6 +132,23 @@ pub enum Routing {
     Random,
 }
 
+/// A program whose configuration file lists MCP servers.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Host {
+    ClaudeCode,
+    ClaudeDesktop,
+    Codex,
+    Cursor,
+    Gemini,
+    Opencode,
+    Vscode,
+    Windsurf,
+    Zed,
+}
+
 /// A pinned revision, or `None` for `auto`.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Protocol(pub Option<Revision>);
@@ -147,18 +167,21 @@ impl TargetSettings {
         !self.url.is_empty() || !self.command.is_empty() || self.config.is_some()
     }
 
+    /// Whether these settings, laid over others, replace their header of this name.
+    pub(in crate::scenario) fn replaces_header(&self, name: &str) -> bool {
+        let name = name.trim();
+        let has_token = self.bearer_env.is_some() || self.oauth_client_id.is_some();
+        (has_token && name.eq_ignore_ascii_case("authorization"))
+            || self.headers.iter().any(|line| header_name(line).eq_ignore_ascii_case(name))
+    }
+
     /// Lays flags over these settings, and returns the keys that they replaced.
     pub(in crate::scenario) fn apply(&mut self, flags: Self) -> Vec<&'static str> {
         if flags.names_address() {
-            (self.url, self.command, self.config, self.server) = Default::default();
+            (self.url, self.command) = Default::default();
+            (self.config, self.server, self.config_host) = Default::default();
         }
-        let sets_authorization =
-            |line: &String| line.to_ascii_lowercase().starts_with("authorization:");
-        if flags.bearer_env.is_some()
-            || flags.oauth_client_id.is_some()
-            || flags.headers.iter().any(sets_authorization)
-        {
-            self.headers.retain(|line| !sets_authorization(line));
+        if flags.replaces_header("authorization") {
             self.bearer_env = None;
             if flags.oauth_client_id.is_none() {
                 (self.oauth_client_id, self.oauth_secret_env) = (None, None);
@@ -166,10 +189,9 @@ impl TargetSettings {
                 (self.oauth_resource, self.oauth_audience) = (None, None);
             }
         }
-        let name = |line: &str| line.split(':').next().map(|name| name.trim().to_lowercase());
-        self.headers.retain(|line| flags.headers.iter().all(|flag| name(flag) != name(line)));
+        self.headers.retain(|line| !flags.replaces_header(header_name(line)));
         let mut overridden = override_with!(flags over self:
-            url, command, config, server, protocol, timeout, cwd, processes, bearer_env,
+            url, command, config, server, config_host, protocol, timeout, cwd, processes, bearer_env,
             oauth_client_id, oauth_secret_env, oauth_issuer, oauth_token_url, oauth_scope,
             oauth_resource, oauth_audience, ca, cert, key, http2, new_connection_per_call, routing,
             no_affinity, replica_header, session_calls, no_session_stream,
@@ -182,6 +204,10 @@ impl TargetSettings {
         }
         overridden
     }
+}
+
+fn header_name(line: &str) -> &str {
+    line.split(':').next().unwrap_or_default().trim()
 }
 
 fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
