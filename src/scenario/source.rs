@@ -41,7 +41,14 @@ pub fn read_text(path: &Path, max_mib: u64) -> Result<String> {
     Ok(text.into_owned())
 }
 
-fn line_of(text: &str, offset: usize) -> usize {
+/// Names the character at `offset`, if it is one that a word processor or web page puts in.
+pub fn typographic(text: &str, offset: usize) -> String {
+    let found = text.get(offset..).and_then(|rest| rest.chars().next());
+    let odd = found.filter(|character| "“”‘’„\u{a0}".contains(*character));
+    odd.map(|odd| format!(" (found the typographic {odd:?})")).unwrap_or_default()
+}
+
+pub fn line_of(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
@@ -136,12 +143,6 @@ impl Source {
                 _ => message.to_owned(),
             },
         };
-        let odd = self.text.get(offset..).and_then(|rest| rest.chars().next());
-        match odd.filter(|character| "“”‘’„\u{a0}".contains(*character)) {
-            Some(odd) => {
-                self.error_at(offset, format!("{message} (found the typographic {odd:?})"))
-            }
-            None => self.error_at(offset, message),
-        }
+        self.error_at(offset, message + &typographic(&self.text, offset))
     }
 }

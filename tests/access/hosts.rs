@@ -94,6 +94,8 @@ fn the_key_reaches_a_stdio_server_in_the_folder_that_its_host_would_use() {
         (VSCODE, r#""type": "stdio", <sh>, "envFile": "${workspaceFolder}/.env""#, "app"),
         (VSCODE, r#"<sh>, "env": {"FIELD_KEY": "${input:api-key}"}, "cwd": "sub""#, "app/sub"),
         (VSCODE, r#"<sh>, "env": {"FIELD_KEY": "${env:MY_KEY}"}, "cwd": "${userHome}""#, "home"),
+        // VS Code adds to the PATH, so `sh` is still found.
+        (VSCODE, r#"<sh>, "envFile": ".env", "env": {"PATH": "<root>/home"}"#, "app"),
         (CURSOR, r#"<sh>, "envFile": ".env", "env": {"UNSET_HERE": null}"#, "app"),
         ("home/.cursor/mcp.json", r#"<sh>, "envFile": "${workspaceFolder}/../app/.env""#, "here"),
         (CLAUDE_CODE, r#"<sh>, "env": {"FIELD_KEY": "${MY_KEY}"}"#, "app"),
@@ -316,6 +318,8 @@ fn what_cannot_be_done_as_the_host_would_is_refused_by_name() {
         (CODEX, "command = 'sh'\nexperimental_environment = 'remote'", "experimental_environment"),
         (CODEX, "command = 'sh'\nenv_vars = [{ name = 'A', source = 'remote' }]", "\"env_vars\""),
         (CODEX, "command = 'sh'\nenv.A = hidden", "line 3"),
+        (CODEX, "command =\u{a0}'sh'", "line 2 (found the typographic"),
+        (DESKTOP, "\n  “command”: “sh”", "line 2 column 3 (found the typographic '“')"),
         (ZED, r#""settings": {"token": "hidden"}"#, "an extension"),
         (UNKNOWN, r#"<sh>, "env": {"A": "hidden$MY_KEY"}"#, "--config-host"),
         (UNKNOWN, r#"<url>, "headers": {"A": "Bearer $UNSET"}"#, "--config-host"),

@@ -13,10 +13,11 @@ pub const HEADERS: [&str; 2] = ["headers", "http_headers"];
 const READ: &str = "command args cwd envFile env_vars env_http_headers bearer_token_env_var \
     disabled enabled";
 /// Labels, the host's own deadlines, and what the host shows to its model or asks its user.
-const HARMLESS: &str = "name title description comment note icon id version gallery source dev \
-    remote required timeout startup_timeout_sec startup_timeout_ms tool_timeout_sec trust tools \
-    includeTools excludeTools disabledTools enabled_tools disabled_tools autoApprove alwaysAllow \
-    alwaysLoad default_tools_approval_mode supports_parallel_tool_calls";
+const HARMLESS: &str = "name title description comment comments note notes remarks icon id \
+    version gallery source dev remote required timeout startup_timeout_sec startup_timeout_ms \
+    tool_timeout_sec trust tools includeTools excludeTools disabledTools enabled_tools \
+    disabled_tools autoApprove alwaysAllow alwaysLoad default_tools_approval_mode \
+    supports_parallel_tool_calls";
 /// The host gets credentials from a browser, a cloud account or a command of the user's.
 const SIGN_IN: &str = "oauth auth scopes oauth_resource authProviderType targetAudience \
     targetServiceAccount headersHelper http_headers_helper";

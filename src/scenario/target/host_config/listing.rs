@@ -8,6 +8,7 @@ use super::keys::{self, URLS};
 use crate::scenario::{
     Error,
     error::{Result, refuse, suggest},
+    source::{line_of, typographic},
     syntax::Host::{self, *},
 };
 
@@ -34,17 +35,25 @@ pub struct Server<'a> {
 }
 
 pub fn parse(mut text: String, host: Option<Host>) -> Result<Value> {
+    if text.trim().is_empty() {
+        refuse!("the file is empty");
+    }
     if host == Some(Codex) || text.lines().any(|line| line.starts_with("[mcp_servers")) {
         // The error's own text would quote the line, which may hold a secret.
         return toml::from_str(&text).map_err(|error| {
-            let line = text[..error.span().map_or(0, |span| span.start)].split('\n').count();
-            Error::new(format!("not valid TOML: {} at line {line}", error.message()))
+            let offset = error.span().map_or(0, |span| span.start);
+            let (line, odd) = (line_of(&text, offset), typographic(&text, offset));
+            Error::new(format!("not valid TOML: {} at line {line}{odd}", error.message()))
         });
     }
     // Editors allow comments and trailing commas in these files.
     json_strip_comments::strip(&mut text)
-        .and_then(|()| Ok(serde_json::from_str(&text)?))
-        .map_err(|error| Error::new(format!("not valid JSON: {error}")))
+        .map_err(|error| Error::new(format!("not valid JSON: {error}")))?;
+    serde_json::from_str(&text).map_err(|error| {
+        let line = text.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let odd = typographic(line, error.column().saturating_sub(1));
+        Error::new(format!("not valid JSON: {error}{odd}"))
+    })
 }
 
 /// The server called `name`, or else the only one that the host would start in `current`.
