@@ -12,7 +12,7 @@ use std::{
 use indexmap::IndexSet;
 use tokio::task::JoinSet;
 
-use super::{Error, stream::Streams};
+use super::{Error, session::stream::Streams};
 use crate::{
     result::{Event, Warning},
     scenario::{Address, Script, Target},
@@ -24,7 +24,7 @@ use crate::{
 const MIN_START_PATIENCE: Duration = Duration::from_secs(10);
 const MIN_HTTP_PATIENCE: Duration = Duration::from_secs(3);
 /// For cancellations and the ending of sessions, which nothing waits for.
-const ERRAND_PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const ERRAND_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_ERRANDS: usize = 16_384;
 const MAX_REPLICA_NAMES: usize = 1024;
 
@@ -34,6 +34,8 @@ pub struct Context {
     /// The source of answers, once a workload is bound.
     pub(super) script: RefCell<Option<Arc<Script>>>,
     pub(super) streams: Cell<Streams>,
+    /// Whether a DELETE has gone unanswered.
+    pub(super) deletes_hang: Cell<bool>,
     next_id: Cell<u64>,
     id_stride: u64,
     replica_names: RefCell<IndexSet<String>>,
@@ -57,6 +59,7 @@ impl Context {
             timer: Timer::new()?,
             script: RefCell::default(),
             streams: Cell::default(),
+            deletes_hang: Cell::default(),
             next_id: Cell::new(index as u64 + 1),
             id_stride: count as u64,
             replica_names: RefCell::default(),
@@ -122,12 +125,17 @@ impl Context {
 
     /// Runs `errand` beside the calls, for a short time at most.
     pub(super) fn send_off(&self, errand: impl Future<Output = ()> + 'static) {
+        self.spawn_errand(async {
+            tokio::time::timeout(ERRAND_PATIENCE, errand).await.unwrap_or(())
+        });
+    }
+
+    /// The same, for an errand that has its own time limit.
+    pub(super) fn spawn_errand(&self, errand: impl Future<Output = ()> + 'static) {
         let mut errands = self.errands.borrow_mut();
         while errands.try_join_next().is_some() {}
         if errands.len() < MAX_ERRANDS {
-            errands.spawn_local(async {
-                tokio::time::timeout(ERRAND_PATIENCE, errand).await.unwrap_or(())
-            });
+            errands.spawn_local(errand);
         }
     }
 

@@ -1,18 +1,45 @@
 //! `subscriptions/listen` streams, held beside the load.
 
-use std::{rc::Rc, time::Instant};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Client, Trace, exchange::DEFAULT_RETRY};
+use super::{Client, Error, Fault, Trace, exchange::DEFAULT_RETRY};
 use crate::{
     protocol::{Failure, call::Call},
     result::Event,
+    transport,
 };
 
 /// Streams open in groups, so that they do not overflow the server's accept queue.
 const OPENING_GROUP: usize = 100;
+
+/// One subscription, over all the requests that open it.
+#[derive(Default)]
+pub(super) struct Subscription {
+    pub was_acknowledged: Cell<bool>,
+    /// Why its latest request ended.
+    ended: RefCell<Option<Fault>>,
+}
+
+impl Subscription {
+    fn is_opening(&self) -> bool {
+        !self.was_acknowledged.get() && self.ended.borrow().is_none()
+    }
+
+    /// The limit of this machine that keeps it from opening, if that is the cause.
+    fn shortage(&self) -> Option<String> {
+        match &*self.ended.borrow() {
+            Some(Fault::Transport(transport::Error::Exhausted(why))) => Some(why.clone()),
+            _ => None,
+        }
+    }
+}
 
 impl Client {
     /// Opens `streams` subscriptions, each of which is held, and opened again when lost, until `until`.
@@ -21,51 +48,75 @@ impl Client {
         streams: usize,
         filter: &serde_json::Value,
         until: &CancellationToken,
-    ) {
+    ) -> Result<(), Error> {
         let params = json!({"notifications": filter});
-        let settled = || {
-            let events = &self.context.journal.borrow().events;
-            [Event::SubscriptionsOpened, Event::SubscriptionsLost]
-                .iter()
-                .filter_map(|event| events.get(event))
-                .sum::<u64>()
-        };
-        let (before, give_up) = (settled(), Instant::now() + self.context.patience());
-        for opened in 1..=streams {
-            tokio::task::spawn_local(Rc::clone(self).hold(
-                opened % self.replicas.len(),
-                Call::of("subscriptions/listen", &params),
-                until.clone(),
-            ));
-            while (opened % OPENING_GROUP == 0 || opened == streams)
-                && settled() < before + opened as u64
-                && Instant::now() < give_up
-            {
-                tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        let give_up = Instant::now() + self.context.patience();
+        let subscriptions: Vec<Rc<Subscription>> = (0..streams).map(|_| Rc::default()).collect();
+        for group in subscriptions.chunks(OPENING_GROUP) {
+            for subscription in group {
+                let call = Call::of("subscriptions/listen", &params);
+                let held = Rc::clone(self).hold(Rc::clone(subscription), call, until.clone());
+                tokio::task::spawn_local(held);
             }
+            while group.iter().any(|one| one.is_opening()) && Instant::now() < give_up {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
+            if let Some(why) = group.iter().find_map(|one| one.shortage()) {
+                return Err(self.context.error(why));
+            }
+        }
+        self.subscriptions.replace(subscriptions);
+        Ok(())
+    }
+
+    /// Ends the account of a run's subscriptions, by counting those that were never open.
+    pub fn count_unacknowledged(&self) {
+        let subscriptions = self.subscriptions.take();
+        for subscription in subscriptions.iter().filter(|one| !one.was_acknowledged.get()) {
+            self.context.count(Event::SubscriptionsUnacknowledged);
+            let why = subscription.ended.borrow().as_ref().map_or_else(
+                || "the server did not answer".to_owned(),
+                |fault| self.context.quote(&Failure::from(fault.clone())),
+            );
+            let message = format!(
+                "A subscription was never open: {why}. A server must begin each one with \
+                 notifications/subscriptions/acknowledged. If it offers none, take [listen] out of the scenario."
+            );
+            self.context.note("subscriptions_unacknowledged", message);
         }
     }
 
-    async fn hold(self: Rc<Self>, replica: usize, mut call: Call, until: CancellationToken) {
-        let mut trace = Trace { listens: true, ..Trace::default() };
+    async fn hold(
+        self: Rc<Self>,
+        subscription: Rc<Subscription>,
+        mut call: Call,
+        until: CancellationToken,
+    ) {
+        let mut trace = Trace { subscription: Some(Rc::clone(&subscription)), ..Trace::default() };
         let mut session = None;
         let listen_forever = async {
             loop {
                 let ended = async {
-                    let session = session.insert(self.replicas[replica].check_out().await?);
+                    let session =
+                        session.insert(self.replicas[self.take_turn()].check_out().await?);
                     Box::pin(session.request(&mut call, &mut trace, |ending, _| ending.failure()))
                         .await
                 };
-                let why = ended.await.unwrap_or_else(|fault| Some(Failure::from(fault)));
-                let why = why.map_or_else(
-                    || "the server ended it".to_owned(),
-                    |failure| self.context.quote(&failure),
+                let why = ended.await.map_or_else(
+                    |fault| fault,
+                    |failure| {
+                        failure.unwrap_or_else(|| Failure::protocol("the server ended it")).into()
+                    },
                 );
-                self.context.count(Event::SubscriptionsLost);
-                self.context.note(
-                    "subscriptions_lost",
-                    format!("A subscription did not last the run, and was opened again: {why}"),
-                );
+                if subscription.was_acknowledged.get() {
+                    self.context.count(Event::SubscriptionsLost);
+                    let why = self.context.quote(&Failure::from(why.clone()));
+                    self.context.note(
+                        "subscriptions_lost",
+                        format!("A subscription did not last the run, and was opened again: {why}"),
+                    );
+                }
+                subscription.ended.replace(Some(why));
                 trace.restart();
                 tokio::time::sleep(DEFAULT_RETRY).await;
             }

@@ -10,21 +10,24 @@ mod negotiate;
 mod oauth;
 mod probe;
 mod replica;
+mod replicas;
 mod routing;
 mod session;
 mod setup;
-mod stream;
 mod survey;
 mod terms;
 mod trace;
 
-use std::{cell::Cell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
 pub use caller::{Caller, Progress};
 pub use context::{Context, Journal};
 pub use deadline::{Cut, Deadline};
 pub use probe::{Probed, probe};
-use replica::Replica;
+use replicas::Replicas;
 pub use survey::Survey;
 pub use terms::{Terms, Way};
 pub use trace::Trace;
@@ -37,7 +40,9 @@ use crate::{
 /// One thread's connections and sessions, to every replica of a target.
 pub struct Client {
     context: Rc<Context>,
-    replicas: Vec<Rc<Replica>>,
+    replicas: Replicas,
+    /// Those of the current run.
+    subscriptions: RefCell<Vec<Rc<listen::Subscription>>>,
     /// The replica that the next call starts on.
     turn: Cell<usize>,
     /// Whether the tasks extension is declared.

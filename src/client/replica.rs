@@ -1,4 +1,4 @@
-//! One URL or process of a target, and the sessions that are open to it.
+//! One address or process of a target, and the sessions that are open to it.
 
 use std::{
     cell::{Cell, RefCell},
@@ -38,13 +38,15 @@ pub(super) struct Replica {
     restarts: Cell<u32>,
     /// While it refuses connections: the task that waits for it to return.
     recovery: RefCell<Option<Background>>,
+    /// Its host name no longer has its address.
+    is_retired: Cell<bool>,
 }
 
 impl Replica {
     pub fn new(context: &Rc<Context>, terms: Terms, name: &str) -> Rc<Self> {
         let direct =
             terms.way.endpoint().map(|endpoint| Link::Http(Http::new(Arc::clone(endpoint))));
-        let (shared, idle, opening, restarts, recovery) = Default::default();
+        let (shared, idle, opening, restarts, recovery, is_retired) = Default::default();
         let name = context.name_replica(name).unwrap_or_default();
         Rc::new(Self {
             context: Rc::clone(context),
@@ -56,6 +58,7 @@ impl Replica {
             opening,
             restarts,
             recovery,
+            is_retired,
         })
     }
 
@@ -99,6 +102,7 @@ impl Replica {
     #[inline]
     pub fn check_in(&self, session: Rc<Session>) {
         if session.is_usable()
+            && !self.is_retired()
             && self.context.target.session.calls.is_none_or(|limit| session.calls.get() < limit)
         {
             self.idle.borrow_mut().push(session);
@@ -130,7 +134,21 @@ impl Replica {
 
     #[inline]
     pub fn is_down(&self) -> bool {
-        self.recovery.borrow().is_some()
+        self.is_retired() || self.recovery.borrow().is_some()
+    }
+
+    #[inline]
+    pub fn is_retired(&self) -> bool {
+        self.is_retired.get()
+    }
+
+    /// A retired replica finishes its flows, and gets no new ones.
+    pub fn set_retired(&self, is_retired: bool) {
+        self.is_retired.set(is_retired);
+        if is_retired {
+            self.recovery.take();
+            self.idle.take().into_iter().for_each(Session::end);
+        }
     }
 
     /// Leaves the rotation until it accepts a connection again.
@@ -139,6 +157,13 @@ impl Replica {
             return;
         };
         let (replica, patience) = (Rc::downgrade(self), self.context.patience());
+        if let Some(address) = endpoint.pinned() {
+            let host = endpoint.url().host_str().unwrap_or_default();
+            let message = format!(
+                "{address}, an address of {host}, took no connection, so its load went to the others while that lasted."
+            );
+            self.context.note("address_unreachable", message);
+        }
         self.recovery.replace(Some(Background::spawn(async move {
             loop {
                 tokio::time::sleep(RECOVERY_POLL).await;

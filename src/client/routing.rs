@@ -38,9 +38,11 @@ impl Client {
     /// When every replica is down, a call still tries one, and fails on its own evidence.
     fn first_up_from(&self, start: usize) -> usize {
         let count = self.replicas.len();
-        (start..start + count)
-            .map(|index| index % count)
+        let mut in_turn = (start..start + count).map(|index| index % count);
+        in_turn
+            .clone()
             .find(|&index| !self.replicas[index].is_down())
+            .or_else(|| in_turn.find(|&index| !self.replicas[index].is_retired()))
             .unwrap_or(start % count)
     }
 }

@@ -4,9 +4,7 @@ use std::{cell::Cell, rc::Rc, sync::Arc};
 
 use futures_util::{StreamExt, stream};
 
-use super::{
-    Client, Context, Error, Fault, Journal, Terms, Way, replica::Replica, survey::address,
-};
+use super::{Client, Context, Error, Fault, Journal, Replicas, Terms, replica::Replica};
 use crate::{
     protocol::meta,
     result::{Event, Warning},
@@ -14,7 +12,7 @@ use crate::{
     transport::{self, Process},
 };
 
-/// How many connections or sessions are being opened at once before a run.
+/// How many connections or sessions are being opened or ended at once.
 const OPENING_AT_ONCE: usize = 64;
 /// More stderr than this from a process is worth a warning: writing it takes the server's time.
 const STDERR_FLOOD_BYTES: u64 = 1 << 20;
@@ -22,27 +20,25 @@ const STDERR_FLOOD_BYTES: u64 = 1 << 20;
 impl Client {
     /// The client of thread `index` of `threads`. It has every URL, and its share of the processes.
     pub fn new(context: &Rc<Context>, terms: &[Terms], index: usize, threads: usize) -> Self {
-        let replicas = match &terms[0].way {
-            Way::Stdio(program) => {
-                let processes = (index..program.processes).step_by(threads);
-                processes
-                    .map(|number| {
-                        Replica::new(context, terms[0].clone(), &format!("process {}", number + 1))
-                    })
-                    .collect()
-            }
-            _ => terms
-                .iter()
-                .map(|terms| Replica::new(context, terms.clone(), &address(&terms.way)))
-                .collect(),
-        };
+        let replicas = Replicas::new(context, terms, index, threads);
         let takes_tasks =
             terms[0].dialect.capabilities()["extensions"].get(meta::TASKS_EXTENSION).is_some();
-        Self { context: Rc::clone(context), replicas, turn: Cell::new(index), takes_tasks }
+        Self {
+            context: Rc::clone(context),
+            replicas,
+            subscriptions: Default::default(),
+            turn: Cell::new(index),
+            takes_tasks,
+        }
     }
 
     pub fn context(&self) -> &Rc<Context> {
         &self.context
+    }
+
+    /// Takes up any change in the addresses of the target's host names.
+    pub fn follow_names(&self) {
+        self.replicas.follow_names(&self.context);
     }
 
     /// Answers the server's questions from `script` from now on.
@@ -56,29 +52,30 @@ impl Client {
         callers: usize,
         http2_connections: Option<usize>,
     ) -> Result<(), Error> {
-        let each = callers.div_ceil(self.replicas.len()).max(1);
-        let prepared =
-            self.replicas.iter().map(|replica| prepare(replica, each, http2_connections));
-        let prepared =
-            tokio::time::timeout(self.context.patience(), futures_util::future::join_all(prepared))
-                .await;
-        let is_stdio = self.replicas[0].direct.is_none();
-        let Ok(prepared) = prepared else {
-            return if is_stdio {
-                Err(self.context.error("a process did not start in time"))
-            } else {
-                Ok(())
-            };
-        };
-        // Whatever an HTTP server refuses here, it refuses to the calls too, which count it.
-        let is_fatal = |fault: &Fault| {
-            is_stdio || matches!(fault, Fault::Transport(transport::Error::Exhausted(_)))
-        };
-        prepared
-            .into_iter()
-            .filter_map(Result::err)
-            .find(is_fatal)
-            .map_or(Ok(()), |fault| Err(self.context.error(fault)))
+        self.follow_names();
+        let replicas: Vec<_> =
+            self.replicas.iter().filter(|replica| !replica.is_retired()).collect();
+        let each = callers.div_ceil(replicas.len()).max(1);
+        let prepared = replicas.iter().map(async |replica| {
+            let prepared = prepare(replica, each, http2_connections);
+            let is_stdio = replica.direct.is_none();
+            match tokio::time::timeout(self.context.patience(), prepared).await {
+                Err(_) if is_stdio => {
+                    return Err(self.context.error("a process did not start in time"));
+                }
+                Ok(Err(fault))
+                    if is_stdio
+                        || matches!(fault, Fault::Transport(transport::Error::Exhausted(_))) =>
+                {
+                    return Err(self.context.error(fault));
+                }
+                Err(_) if replicas.len() > 1 => replica.mark_down(),
+                // Whatever an HTTP server refuses here, it refuses to the calls too, which count it.
+                _ => {}
+            }
+            Ok(())
+        });
+        futures_util::future::join_all(prepared).await.into_iter().collect()
     }
 
     /// What has happened since this was last asked.
@@ -128,17 +125,27 @@ impl Client {
         sessions.filter_map(|session| session.link.process().map(&read)).collect()
     }
 
+    /// Ends the legacy HTTP sessions, a few at a time while the server keeps up with that.
+    pub async fn end_sessions(&self) {
+        self.context.finish_errands().await;
+        for (session, count) in
+            self.replicas.iter().flat_map(|replica| replica.idle.take()).zip(1..)
+        {
+            session.end();
+            if count % OPENING_AT_ONCE == 0 && !self.context.deletes_hang.get() {
+                self.context.finish_errands().await;
+            }
+        }
+        self.context.finish_errands().await;
+    }
+
     /// Ends every session, and asks every process to leave.
     pub async fn close(&self) {
-        self.context.finish_errands().await;
-        let sessions = self
-            .replicas
-            .iter()
-            .flat_map(|replica| replica.idle.take().into_iter().chain(replica.shared.take()));
+        self.end_sessions().await;
         // All are told before any is waited for.
-        let sessions: Vec<_> = sessions.collect();
+        let sessions: Vec<_> =
+            self.replicas.iter().filter_map(|replica| replica.shared.take()).collect();
         sessions.iter().for_each(|session| Rc::clone(session).end());
-        self.context.finish_errands().await;
         Process::see_off(sessions.iter().filter_map(|session| session.link.process()));
     }
 }

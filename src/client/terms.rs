@@ -4,7 +4,7 @@ use std::{rc::Rc, sync::Arc, time::Instant};
 
 use serde_json::json;
 
-use super::{Context, Fault, session::Session, stream};
+use super::{Context, Fault, session::Session};
 use crate::{
     protocol::{Dialect, Failure, negotiate::Heard},
     result::TransportKind,
@@ -33,9 +33,7 @@ impl Terms {
             let said = session.initialize().await?;
             let session = session.establish(&said, Some(dialect.revision())).await?;
             context.journal.borrow_mut().handshakes.record(began.elapsed());
-            if let Some(opened) = session.stream_opened.get() {
-                stream::await_opening(&context, opened).await;
-            }
+            session.open_stream().await;
             return Ok(session);
         }
         // A process is ready once it answers.
@@ -65,6 +63,11 @@ impl Way {
             Self::Stdio(_) => None,
             Self::Http(endpoint) | Self::Sse(endpoint) => Some(endpoint),
         }
+    }
+
+    /// The same transport, to another endpoint.
+    pub(super) fn with_endpoint(&self, endpoint: Arc<Endpoint>) -> Self {
+        if let Self::Sse(_) = self { Self::Sse(endpoint) } else { Self::Http(endpoint) }
     }
 
     pub fn kind(&self) -> TransportKind {

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Deadline;
+use super::{Deadline, listen::Subscription};
 use crate::{
     result::Event,
     transport::{Http, Response},
@@ -35,8 +35,8 @@ pub struct Trace {
     pub(super) in_flight: Option<u64>,
     /// A reply whose last message has been read, but not its end.
     pub(super) trailing: Option<(Rc<Http>, Response)>,
-    /// Whether notifications are those of a subscription.
-    pub(super) listens: bool,
+    /// The subscription that the request opens, if it is a `subscriptions/listen`.
+    pub(super) subscription: Option<Rc<Subscription>>,
 }
 
 impl Trace {

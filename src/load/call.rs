@@ -1,6 +1,10 @@
 //! One call of a flow: its rounds, within its deadline, to its outcome.
 
-use std::{pin::pin, rc::Rc, time::Instant};
+use std::{
+    pin::pin,
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
 use super::{
     gate::Seat,
@@ -43,11 +47,29 @@ impl Worker {
             .filter(|&cancels| cancels < expires);
         let deadline = Rc::clone(&caller.trace.deadline);
         deadline.set(cancels.unwrap_or(expires));
-        let finished = deadline.guard(pin!(self.rounds(caller, seat, step, timing, now))).await;
+        let paused_before = self.pauses.read(now);
+        let finished = {
+            let mut rounds = pin!(self.rounds(caller, seat, step, timing, now));
+            let mut granted = Duration::ZERO;
+            loop {
+                let finished = deadline.guard(rounds.as_mut()).await;
+                if !matches!(finished, Err(Cut::Expired)) {
+                    break finished;
+                }
+                // The reply may have come while the generator was paused, and be waiting to be read.
+                let paused = self.pauses.read(Instant::now()) - paused_before;
+                if paused == granted {
+                    break finished;
+                }
+                deadline.extend(paused - std::mem::replace(&mut granted, paused));
+            }
+        };
         let trace = &caller.trace;
-        let is_late = |at: &Instant| *at > expires + trace.thought;
-        if let (Ok(Ok(())), Some(ended)) = (&finished, trace.answered_at.filter(|at| !is_late(at)))
-        {
+        let ended = trace.answered_at.filter(|_| matches!(finished, Ok(Ok(()))));
+        timing.paused = self.pauses.read(ended.unwrap_or_else(Instant::now)) - paused_before;
+        timing.lag += timing.paused;
+        let is_late = |at: &Instant| *at > expires + trace.thought + timing.paused;
+        if let Some(ended) = ended.filter(|at| !is_late(at)) {
             return (Outcome::Ok, ended);
         }
         let sent_nothing = trace.visits.is_empty();
@@ -67,7 +89,7 @@ impl Worker {
             Ok(Err(Fault::Transport(transport::Error::Exhausted(why)))) => {
                 self.client.context().note(
                     "local_resources",
-                    format!("Calls were dropped for want of this machine's resources: {why}."),
+                    format!("Calls were dropped because the generator reached a limit of its own: {why}."),
                 );
                 Outcome::Dropped(Event::DroppedForLocalResources)
             }
@@ -116,9 +138,11 @@ impl Worker {
             let planned = caller.trace.answered_at.unwrap_or(now) + pause;
             if planned > now {
                 self.gate.leave(seat);
+                let paused_before = self.pauses.read(now);
                 self.client.context().timer.sleep_until(planned).await;
                 now = Instant::now();
-                timing.lag += now - planned;
+                // Pauses are added to the lag when the call ends.
+                timing.lag += (now - planned).saturating_sub(self.pauses.read(now) - paused_before);
             }
         }
     }

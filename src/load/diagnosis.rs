@@ -2,14 +2,18 @@
 
 use super::{pacer::MAX_BACKLOG, thread::DEFAULT_CONNECTIONS};
 use crate::{
-    result::{Event, Measurement, Warning},
+    protocol::ErrorClass,
+    result::{CallStats, Event, Measurement, Warning},
     scenario::{Address, Load, Pace, Target},
+    stats::Unit,
 };
 
 /// A worker this busy, as a share of one core, is what limits the run.
 const SATURATED: f64 = 0.9;
 /// Lag matters from this many microseconds, if it is also this share of the latency.
 const NOTABLE_LAG: (u64, f64) = (1000, 0.2);
+/// A single delay this long, in microseconds, is worth a warning however few calls it hit.
+const NOTABLE_PAUSE: u64 = 500_000;
 const NOTABLE_STALL_SHARE: f64 = 0.4;
 /// Lower, because no tool's own time can pass for a pause after its reply.
 const NOTABLE_LATE_ENDING_SHARE: f64 = 0.15;
@@ -19,12 +23,15 @@ pub fn warnings(measurement: &Measurement, load: &Load, target: &Target) -> Vec<
     let checks = [
         Run::saturation,
         Run::lag,
+        Run::pause,
         Run::connection_cap,
         Run::backlog,
         Run::nagle,
         Run::affinity,
         Run::state_key,
         Run::think_time,
+        Run::blocking_stream,
+        Run::failing_step,
     ];
     checks.iter().filter_map(|check| check(&run)).collect()
 }
@@ -74,6 +81,41 @@ impl Run<'_> {
             let message = format!("The generator itself was late, by {lag:.1} ms at p99, and latency includes that. Give it a core of its own, or add --threads.");
             Warning::new("generator_lag", message)
         })
+    }
+
+    fn pause(&self) -> Option<Warning> {
+        let longest =
+            self.measurement.tally.lag_us.quantile(1.0).filter(|&us| us >= NOTABLE_PAUSE)?;
+        let longest = Unit::Microseconds.show(longest as f64);
+        let message = format!(
+            "The generator itself was paused or late by up to {longest}, and latency includes that. \
+             Run it on a machine that is not busy, suspended or throttled."
+        );
+        Some(Warning::new("generator_lag", message))
+    }
+
+    fn blocking_stream(&self) -> Option<Warning> {
+        self.count(Event::SessionStreamsOpened)?;
+        let Measurement { totals, errors, .. } = self.measurement;
+        (totals.ok == 0 && errors.keys().eq([&ErrorClass::Timeout])).then(|| {
+            let message = "No call was answered while a session's GET stream was open, as it is with real hosts. \
+                If the run passes with --no-session-stream, the server lets that stream block other requests, \
+                for example by holding a lock while it serves GET.";
+            Warning::new("timeouts_with_stream", message)
+        })
+    }
+
+    /// A rare step can fail every time, and the overall error rate still pass.
+    fn failing_step(&self) -> Option<Warning> {
+        let calls = self.measurement.tally.calls.iter().filter(|_| self.measurement.totals.ok > 0);
+        let CallStats { name, totals, .. } =
+            calls.filter(|call| call.totals.ok == 0).find(|call| call.totals.failed > 0)?;
+        let failed = Unit::count(totals.failed, "call");
+        let message = format!(
+            "The step {name} never succeeded: its {failed} failed. To fail a run for this however \
+             rare the step is, add --threshold 'error_rate{{{name}}}<1%'."
+        );
+        Some(Warning::new("step_never_ok", message))
     }
 
     fn connection_cap(&self) -> Option<Warning> {

@@ -135,6 +135,7 @@ impl Generator {
         let was_interrupted = self.is_stopped();
         let mut warnings = done.iter().flat_map(|done| done.warnings.clone()).collect::<Vec<_>>();
         let last_ended = done.iter().map(|done| done.last_ended).max().unwrap_or(opens);
+        let paused = done.iter().map(|done| done.paused).max().unwrap_or_default();
         let ended = match (load.calls, &load.pace) {
             _ if halt.is_cancelled() => Instant::now(),
             // The last call has its share of the window, like any other.
@@ -143,7 +144,8 @@ impl Generator {
             }
             _ => window.closes.unwrap_or(last_ended),
         };
-        let measurement = collector.finish(ended);
+        let mut measurement = collector.finish(ended);
+        measurement.tally.paused_s = paused.as_secs_f64();
         warnings.extend(diagnosis::warnings(&measurement, load, &self.target));
         warnings.extend(
             self.script
@@ -156,6 +158,16 @@ impl Generator {
         supervisor.amend(&mut measured);
         observer.finished(&measured);
         Ok(measured)
+    }
+
+    /// Ends the legacy HTTP sessions now, so that the result can warn of those that stay open.
+    pub(super) fn end_sessions(&mut self) -> Vec<Warning> {
+        self.threads.order(.., || Order::EndSessions);
+        let reports = self.threads.orders.iter().map_while(|_| match self.threads.next_report() {
+            Ok(Report::SessionsEnded(warnings)) => Some(warnings),
+            _ => None,
+        });
+        reports.flatten().collect()
     }
 
     /// Waits until it is time to prepare for `start_at`, and returns that moment on the monotonic clock.

@@ -8,6 +8,7 @@ mod generator;
 mod metrics;
 mod observer;
 mod pacer;
+mod pauses;
 mod recorder;
 mod run;
 mod schedule;

@@ -9,7 +9,7 @@ use std::{
 use super::{Witness, thread::Report};
 use crate::{
     client::{Client, Trace},
-    protocol::Failure,
+    protocol::{ErrorClass, Failure},
     result::{CallStats, Event, ReplicaStats, Tally},
     scenario::Script,
     stats::Histogram,
@@ -30,6 +30,14 @@ pub struct Window {
     pub interval: Duration,
 }
 
+impl Window {
+    /// How much of the time between two moments lies inside the window.
+    #[inline]
+    fn overlap(&self, from: Instant, to: Instant) -> Duration {
+        self.closes.map_or(to, |closes| closes.min(to)) - from.max(self.opens)
+    }
+}
+
 pub enum Outcome {
     Ok,
     Failed(Failure),
@@ -45,6 +53,8 @@ pub struct Timing {
     pub is_measured: bool,
     pub planned: Instant,
     pub lag: Duration,
+    /// The part of `lag` in which the generator was paused while the call was under way.
+    pub paused: Duration,
 }
 
 pub struct Recorder {
@@ -106,6 +116,12 @@ impl Recorder {
         }
     }
 
+    /// Adds one flow of a closed loop to its callers' time.
+    #[inline]
+    pub fn flow_ended(&mut self, began: Instant, ended: Instant) {
+        self.tally.caller_time.total_s += self.window.overlap(began, ended).as_secs_f64();
+    }
+
     /// `trace` is `None` for a call that never began.
     #[inline]
     pub fn ended(
@@ -125,6 +141,13 @@ impl Recorder {
             self.tally.ok_in_window += u64::from(counts);
             self.has_been_prompt[timing.step] |=
                 trace.is_some_and(|trace| trace.longest_gap < NO_STALL);
+        }
+        // A caller that hangs from the warm-up on is missing from the window too.
+        if let Outcome::Failed(Failure { class: ErrorClass::Timeout, .. }) = outcome
+            && !self.is_open_loop
+        {
+            let inside = self.window.overlap(timing.planned, ended);
+            self.tally.caller_time.timed_out_s += inside.as_secs_f64();
         }
         if !timing.is_measured {
             return;
@@ -184,10 +207,10 @@ impl Recorder {
     fn add_times(&mut self, timing: &Timing, trace: &Trace, ended: Instant) {
         let call = &mut self.tally.calls[timing.step];
         let latency = (ended - timing.planned).saturating_sub(trace.thought);
-        call.latency_us.record(latency);
-        if self.is_open_loop {
-            call.latency_less_lag_us.record(latency.saturating_sub(timing.lag));
+        if self.is_open_loop || !timing.paused.is_zero() || !call.latency_less_lag_us.is_empty() {
+            call.less_lag_mut().record(latency.saturating_sub(timing.lag));
         }
+        call.latency_us.record(latency);
         call.service_us.record(trace.rounds.iter().sum());
         if call.rounds_us.len() < trace.rounds.len() {
             call.rounds_us
@@ -216,6 +239,7 @@ impl Recorder {
     #[cold]
     pub fn hand_over(&mut self) {
         let mut tally = std::mem::replace(&mut self.tally, empty_tally(&self.script));
+        self.client.follow_names();
         let journal = self.client.take_journal();
         tally.events.extend(journal.events);
         tally.handshake_us = journal.handshakes;

@@ -30,6 +30,9 @@ impl Generator {
                 measured => repetitions.push(measured?),
             }
         }
+        if !self.is_stopped() {
+            repetitions[0].warnings.extend(self.end_sessions());
+        }
         let was_cut_short = repetitions.len() < plan.repeat as usize;
         let mut document = document(plan, self.survey().info.clone(), repetitions);
         if was_cut_short {

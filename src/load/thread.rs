@@ -36,6 +36,7 @@ pub enum Order {
     Prepare(Load, Arc<Script>),
     /// Cancelling the token ends this run alone.
     Go(Window, CancellationToken, Option<Arc<dyn Witness>>),
+    EndSessions,
 }
 
 pub enum Report {
@@ -44,12 +45,15 @@ pub enum Report {
     Ready(Vec<u32>),
     Interval(u64, Box<Tally>),
     Done(Done),
+    /// With all the thread's warnings so far.
+    SessionsEnded(Vec<Warning>),
     Failed(Error),
 }
 
 pub struct Done {
     pub cpu: Duration,
     pub wall: Duration,
+    pub paused: Duration,
     pub last_ended: Instant,
     /// How many intervals the thread reported.
     pub intervals: u64,
@@ -114,7 +118,16 @@ impl Thread {
     ) -> Result<(), Error> {
         // Each run goes on from the last one's flow numbers, so that a server's caches do not see it twice.
         let mut next_number = 0_u64;
-        while let Some(Order::Prepare(load, script)) = orders.recv().await {
+        loop {
+            let (load, script) = match orders.recv().await {
+                Some(Order::Prepare(load, script)) => (load, script),
+                Some(Order::EndSessions) => {
+                    client.end_sessions().await;
+                    self.report(Report::SessionsEnded(client.context().notes()));
+                    continue;
+                }
+                _ => break,
+            };
             let share = Share::of(&load, self);
             let run_over = CancellationToken::new();
             let _ends_subscriptions = run_over.drop_guard_ref();
@@ -124,7 +137,7 @@ impl Thread {
                 if let Some(listen) = &script.listen {
                     let streams =
                         Lane::new(&load, self.index, self.count).share(listen.streams as u64);
-                    client.listen(streams as usize, &listen.notifications, &run_over).await;
+                    client.listen(streams as usize, &listen.notifications, &run_over).await?;
                 }
                 client.prepare(share.opened_first, share.http2_connections).await
             })
@@ -174,11 +187,13 @@ impl Thread {
             }
             Pace::Even | Pace::Poisson => open_loop(worker, &load, lane, first_number).await,
         };
+        worker.client.count_unacknowledged();
         let mut recorder = worker.recorder.borrow_mut();
         recorder.hand_over();
         self.report(Report::Done(Done {
             cpu: thread_cpu_time() - cpu_before,
             wall: begins.elapsed(),
+            paused: worker.pauses.read(Instant::now()),
             last_ended: recorder.last_ended,
             intervals: recorder.interval,
             warnings: worker.client.warnings(),
@@ -196,12 +211,14 @@ impl Drop for Thread {
     }
 }
 
-/// Ends each interval on time, even a quiet one, and stops the worker when told to.
+/// Ends each interval on time, even a quiet one, keeps the pause clock going, and stops the worker when told to.
 async fn keep_time(worker: Rc<Worker>, stop: CancellationToken) {
     stop.run_until_cancelled(async {
         loop {
-            let next = worker.recorder.borrow_mut().advance_to(Instant::now());
-            tokio::time::sleep_until(next.into()).await;
+            let now = Instant::now();
+            worker.pauses.read(now);
+            let interval_ends = worker.recorder.borrow_mut().advance_to(now);
+            tokio::time::sleep_until(interval_ends.min(worker.pauses.next_check()).into()).await;
         }
     })
     .await;

@@ -10,6 +10,7 @@ use std::{
 
 use super::{
     gate::{Gate, Seat},
+    pauses::PauseClock,
     recorder::{Outcome, Recorder, Timing, Window},
 };
 use crate::{
@@ -24,6 +25,7 @@ pub struct Worker {
     pub gate: Gate,
     pub recorder: RefCell<Recorder>,
     pub timeout: Duration,
+    pub pauses: PauseClock,
     is_stopped: Cell<bool>,
     deadlines: RefCell<Vec<Rc<Deadline>>>,
 }
@@ -59,6 +61,7 @@ impl Worker {
             gate,
             recorder: RefCell::new(recorder),
             timeout,
+            pauses: PauseClock::new(Instant::now()),
             is_stopped,
             deadlines,
         }
@@ -118,6 +121,7 @@ impl Worker {
                 is_measured,
                 planned: planned_at,
                 lag: settled_lag.unwrap_or(now - planned_at),
+                paused: Duration::ZERO,
             };
             if !std::mem::take(&mut is_counted) {
                 self.recorder.borrow_mut().scheduled(&timing);

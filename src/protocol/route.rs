@@ -9,7 +9,7 @@ use super::{dialect::BEFORE_ID, reply::numeric_id};
 pub enum Route {
     /// The reply to the request with this id.
     Reply(u64),
-    /// A notification about the request with this id: its progress, or its subscription.
+    /// A notification about the request with this id: its progress, its subscription, or the end of that.
     About(u64),
     /// A request from the server, which names no request of ours.
     Question,
@@ -37,8 +37,9 @@ impl Route {
             Members { method: Some(_), jsonrpc: Some(_), params, .. } => {
                 let params =
                     params.and_then(|params| serde_json::from_str::<Params>(params.get()).ok());
-                let about = params
-                    .and_then(|params| params.progress_token.or_else(|| params.meta?.subscription));
+                let about = params.and_then(|params| {
+                    params.progress_token.or(params.cancelled).or_else(|| params.meta?.subscription)
+                });
                 about.and_then(|id| numeric_id(id.get())).map_or(Self::Notice, Self::About)
             }
             // A JSON log line may have an id, and a word for its result or error, too.
@@ -79,6 +80,8 @@ struct Members<'a> {
 struct Params<'a> {
     #[serde(borrow, rename = "progressToken")]
     progress_token: Option<&'a RawValue>,
+    #[serde(rename = "requestId")]
+    cancelled: Option<&'a RawValue>,
     #[serde(rename = "_meta")]
     meta: Option<Meta<'a>>,
 }
@@ -107,6 +110,10 @@ mod tests {
             (
                 r#"{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":4}}"#,
                 Route::About(4),
+            ),
+            (
+                r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":5}}"#,
+                Route::About(5),
             ),
             (r#"{"jsonrpc":"2.0","method":"notifications/message","params":{}}"#, Route::Notice),
             (r#"{"jsonrpc":"2.0","id":null,"error":{}}"#, Route::Refusal),

@@ -3,9 +3,14 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CallStats, Event, Measurement, Status};
+use super::{CallStats, CallerTime, Event, Measurement, Status};
 use crate::protocol::ErrorClass;
 use crate::stats::{Latency, Metric, Reading, Threshold, Unit};
+
+/// Thresholds that apply unless the user sets another on the same metric. So that a healthy
+/// run's report stays short, each is listed only when its figure is above zero.
+const IMPLIED: [&str; 2] = ["timeout_share<=5%", "unacknowledged_subscriptions<=0"];
+const NO_OK_CALL: &str = "no call succeeded";
 
 /// One threshold, held against a measurement.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +34,8 @@ impl Judgement {
 }
 
 /// A threshold fails only if the target is to blame, and passes only on data.
+///
+/// After `thresholds` come the implied ones, if callers timed out or a subscription was never acknowledged.
 pub fn judge(measurement: &Measurement, thresholds: &[Threshold]) -> Vec<Judgement> {
     shard(measurement, 1, thresholds)
 }
@@ -59,22 +66,35 @@ pub(super) fn shard(
                         Some("think time could not be left out".to_owned()),
                     )
                 }
+                (Status::Passed, observed, _)
+                    if calls.is_some_and(|calls| calls.totals.ok == 0) =>
+                {
+                    (Status::Inconclusive, observed, Some(NO_OK_CALL.to_owned()))
+                }
                 judged => judged,
             },
             Err(missing) => (Status::Inconclusive, None, Some(missing.to_owned())),
         };
         Judgement { threshold: threshold.clone(), status, observed, note }
     };
-    thresholds.iter().map(judge).collect()
+    let implied = IMPLIED
+        .iter()
+        .map(|text| text.parse::<Threshold>().expect("an implied threshold is valid"))
+        .filter(|implied| thresholds.iter().all(|set| set.metric() != implied.metric()))
+        .map(|implied| judge(&implied))
+        .filter(|judgement| judgement.observed.is_some_and(|observed| observed.0 > 0.0));
+    thresholds.iter().map(judge).chain(implied).collect()
 }
 
 /// Whether our own think time is in this figure, as it is when a legacy server asks on a shared stream.
 fn may_be_think_time(metric: Metric, measurement: &Measurement) -> bool {
     measurement.tally.count(Event::UnattributedThinkTime) > 0
         && match metric {
-            Metric::Quantile(_) | Metric::Mean => true,
+            Metric::Quantile(_) | Metric::Mean | Metric::TimeoutShare => true,
             Metric::ErrorRate => measurement.errors.keys().eq([&ErrorClass::Timeout]),
-            Metric::Throughput | Metric::MemoryGrowth => false,
+            Metric::Throughput | Metric::MemoryGrowth | Metric::UnacknowledgedSubscriptions => {
+                false
+            }
         }
 }
 
@@ -92,10 +112,15 @@ impl Evidence {
         calls: &CallStats,
         shards: u64,
     ) -> Result<Self, &'static str> {
-        if calls.totals.scheduled == 0 {
-            return Err("no call was made");
-        }
         match metric {
+            // Callers that hang from the warm-up on make no call in the window.
+            Metric::TimeoutShare => Self::timeout_share(measurement.tally.caller_time),
+            Metric::UnacknowledgedSubscriptions => {
+                let count = measurement.tally.count(Event::SubscriptionsUnacknowledged);
+                let note = "the server refused or ignored subscriptions/listen";
+                Ok(Self::of_target(count as f64, (count > 0).then_some(note)))
+            }
+            _ if calls.totals.scheduled == 0 => Err("no call was made"),
             Metric::Quantile(quantile) => Self::latency(calls, |of| of.quantile(quantile)),
             Metric::Mean => Self::latency(calls, |of| of.mean()),
             Metric::ErrorRate => Ok(Self {
@@ -108,12 +133,25 @@ impl Evidence {
         }
     }
 
+    /// A figure that the generator has no part in.
+    fn of_target(observed: f64, note: Option<&str>) -> Self {
+        Self { observed, target_alone: Some(observed), note: note.map(str::to_owned) }
+    }
+
+    fn timeout_share(time: CallerTime) -> Result<Self, &'static str> {
+        if time.is_empty() {
+            return Err("only a closed loop (--concurrency) has callers");
+        }
+        let note = "the share of the callers' time that went to calls that timed out";
+        Ok(Self::of_target(time.timed_out_s / time.total_s, Some(note)))
+    }
+
     fn latency(
         calls: &CallStats,
         figure: impl Fn(Latency) -> Option<f64>,
     ) -> Result<Self, &'static str> {
         let latency = calls.latency();
-        let observed = figure(latency).ok_or("no call succeeded")?;
+        let observed = figure(latency).ok_or(NO_OK_CALL)?;
         let note = (figure(Latency { unfinished: 0, ..latency }) != Some(observed)).then(|| {
             let unfinished = Unit::count(latency.unfinished, "timed-out or dropped call");
             format!("counts {unfinished} as infinitely slow")
@@ -126,7 +164,7 @@ impl Evidence {
         let resources = resources.ok_or("the target's memory was not sampled; give its --pid")?;
         let observed =
             resources.memory_growth.ok_or("the run is too short to show a trend in memory")?;
-        Ok(Self { observed, target_alone: Some(observed), note: None })
+        Ok(Self::of_target(observed, None))
     }
 
     fn throughput(measurement: &Measurement, calls: &CallStats, shards: u64) -> Self {
@@ -136,9 +174,12 @@ impl Evidence {
         let late = (calls.totals.scheduled as f64 / window_s * lag_s)
             .min(calls.totals.ok as f64 - rate * window_s);
         let withheld = (calls.totals.dropped as f64 + late) / window_s;
+        // No call ends while the generator is paused.
+        let running = 1.0 - measurement.tally.paused_s / window_s;
         Self {
             observed: rate * shards as f64,
-            target_alone: (window_s > 0.0).then_some((rate + withheld) * shards as f64),
+            target_alone: (window_s > 0.0 && running > 0.0)
+                .then_some((rate / running + withheld) * shards as f64),
             note: (shards > 1).then(|| format!("this shard's throughput, times {shards}")),
         }
     }

@@ -53,7 +53,7 @@ pub use resources::{Resources, Sample};
 pub use run::{Run, Setup};
 pub use scale::{Point, Scale};
 pub use series::Interval;
-pub use tally::{CallStats, Event, ReplicaStats, Tally, Totals};
+pub use tally::{CallStats, CallerTime, Event, ReplicaStats, Tally, Totals};
 
 #[doc(hidden)]
 pub use self::{

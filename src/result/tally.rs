@@ -15,7 +15,7 @@ use crate::{
 pub struct Tally {
     /// Ok completions inside the window: the numerator of throughput.
     pub ok_in_window: u64,
-    /// How late the generator itself woke. All zero in a closed loop, which plans no times.
+    /// How late the generator itself woke. In a closed loop, which plans no times, it is only the generator's pauses.
     pub lag_us: Histogram,
     /// Of legacy sessions, from `initialize` to ready.
     #[serde(default, skip_serializing_if = "Histogram::is_empty")]
@@ -28,6 +28,32 @@ pub struct Tally {
     pub calls: Vec<CallStats>,
     /// One entry for each replica that could be told apart.
     pub replicas: Vec<ReplicaStats>,
+    /// What the callers of a closed loop spent the window on.
+    #[serde(default, skip_serializing_if = "CallerTime::is_empty")]
+    pub caller_time: CallerTime,
+    /// How long the generator's most paused worker was kept from running, in seconds.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub paused_s: f64,
+}
+
+fn is_zero(seconds: &f64) -> bool {
+    *seconds == 0.0
+}
+
+/// Seconds inside the measured window, summed over the callers of a closed loop.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CallerTime {
+    /// All of it, think time included.
+    pub total_s: f64,
+    /// The part that went to calls that timed out.
+    pub timed_out_s: f64,
+}
+
+impl CallerTime {
+    /// Whether there were no callers, as in an open loop.
+    pub fn is_empty(&self) -> bool {
+        self.total_s == 0.0
+    }
 }
 
 /// `scheduled = ok + failed + dropped + cancelled`.
@@ -39,7 +65,7 @@ pub struct Totals {
     pub ok: u64,
     /// Counted by class in `errors`.
     pub failed: u64,
-    /// Never sent, because of a deadline that had passed or a limit of the generator's.
+    /// Not sent before their deadline, or given up because of a limit of the generator's.
     pub dropped: u64,
     /// By the scenario or by an interruption. These are no errors.
     pub cancelled: u64,
@@ -58,7 +84,7 @@ pub struct CallStats {
     pub errors: BTreeMap<ErrorClass, u64>,
     /// Of ok calls, from the planned time to the last byte of the reply.
     pub latency_us: Histogram,
-    /// Latency without the generator's own lag. Only an open loop records it.
+    /// Latency without the generator's own lag. A closed loop records it only if the generator was paused.
     #[serde(default, skip_serializing_if = "Histogram::is_empty")]
     pub latency_less_lag_us: Histogram,
     /// Of ok calls, the time on the wire, summed over rounds.
@@ -126,6 +152,12 @@ pub enum Event {
     SubscriptionsLost,
     /// Notifications that came on them.
     SubscriptionNotifications,
+    /// Subscriptions that the server never acknowledged, however often they were tried.
+    SubscriptionsUnacknowledged,
+    /// GET streams of legacy sessions that were opened.
+    SessionStreamsOpened,
+    /// Those that the server refused, other than with HTTP 405.
+    SessionStreamsRefused,
 }
 
 impl std::fmt::Display for Event {
@@ -138,6 +170,9 @@ impl Tally {
     /// Adds a tally of the same scenario.
     pub fn add(&mut self, other: &Self) {
         self.ok_in_window += other.ok_in_window;
+        self.caller_time.total_s += other.caller_time.total_s;
+        self.caller_time.timed_out_s += other.caller_time.timed_out_s;
+        self.paused_s += other.paused_s;
         self.lag_us.add(&other.lag_us);
         self.handshake_us.add(&other.handshake_us);
         for (class, sample) in &other.samples {
@@ -193,17 +228,30 @@ impl CallStats {
     /// What is left of [`Self::latency`] without the generator's lag and the calls that it dropped.
     #[doc(hidden)]
     pub fn target_latency(&self) -> Latency<'_> {
+        Latency { finished: self.less_lag(), unfinished: self.timeouts() }
+    }
+
+    fn less_lag(&self) -> &Histogram {
         let less_lag = &self.latency_less_lag_us;
-        let finished = if less_lag.is_empty() { &self.latency_us } else { less_lag };
-        Latency { finished, unfinished: self.timeouts() }
+        if less_lag.is_empty() { &self.latency_us } else { less_lag }
+    }
+
+    /// Latency less lag, to add to. Until now it may have been left out, as equal to the latency.
+    pub(crate) fn less_lag_mut(&mut self) -> &mut Histogram {
+        if self.latency_less_lag_us.is_empty() {
+            self.latency_less_lag_us.add(&self.latency_us);
+        }
+        &mut self.latency_less_lag_us
     }
 
     /// Takes in more calls, and keeps its name.
     pub fn add(&mut self, other: &Self) {
         self.totals.add(&other.totals);
         add_counts(&mut self.errors, &other.errors);
+        if !(self.latency_less_lag_us.is_empty() && other.latency_less_lag_us.is_empty()) {
+            self.less_lag_mut().add(other.less_lag());
+        }
         self.latency_us.add(&other.latency_us);
-        self.latency_less_lag_us.add(&other.latency_less_lag_us);
         self.service_us.add(&other.service_us);
         self.first_progress_us.add(&other.first_progress_us);
         self.task_handle_us.add(&other.task_handle_us);

@@ -21,6 +21,10 @@ pub enum Metric {
     Throughput,
     /// Bytes of the target's memory per 1,000 calls.
     MemoryGrowth,
+    /// The share of a closed loop's time, from 0 to 1, that its callers spent on calls that timed out.
+    TimeoutShare,
+    /// Subscriptions that the server never acknowledged.
+    UnacknowledgedSubscriptions,
 }
 
 impl Metric {
@@ -28,10 +32,16 @@ impl Metric {
     pub fn unit(self) -> Unit {
         match self {
             Self::Quantile(_) | Self::Mean => Unit::Microseconds,
-            Self::ErrorRate => Unit::Share,
+            Self::ErrorRate | Self::TimeoutShare => Unit::Share,
             Self::Throughput => Unit::PerSecond,
             Self::MemoryGrowth => Unit::Bytes,
+            Self::UnacknowledgedSubscriptions => Unit::Number,
         }
+    }
+
+    /// Whether it can be measured for one step of a scenario.
+    pub(super) fn is_per_step(self) -> bool {
+        matches!(self, Self::Quantile(_) | Self::Mean | Self::ErrorRate | Self::Throughput)
     }
 
     pub(super) fn named(name: &str) -> Result<Self, String> {
@@ -42,9 +52,11 @@ impl Metric {
             "error_rate" => Ok(Self::ErrorRate),
             "throughput" => Ok(Self::Throughput),
             "memory_growth" => Ok(Self::MemoryGrowth),
+            "timeout_share" => Ok(Self::TimeoutShare),
+            "unacknowledged_subscriptions" => Ok(Self::UnacknowledgedSubscriptions),
             _ => name.strip_prefix('p').and_then(quantile).map(Self::Quantile).ok_or(format!(
                 "there is no metric `{name}`; use a percentile (p50, p99, p99.9), max, mean, \
-                 error_rate, throughput or memory_growth"
+                 error_rate, throughput, memory_growth, timeout_share or unacknowledged_subscriptions"
             )),
         }
     }
@@ -54,7 +66,10 @@ impl Metric {
             Self::Quantile(_) | Self::Mean => {
                 (TIME_UNITS, "a time with its unit, like 50ms or 1.5s")
             }
-            Self::ErrorRate => (&[("%", 0.01)][..], "a percentage up to 100, like 0.5%"),
+            Self::ErrorRate | Self::TimeoutShare => {
+                (&[("%", 0.01)][..], "a percentage up to 100, like 0.5%")
+            }
+            Self::UnacknowledgedSubscriptions => (&[("", 1.0)][..], "a number, like 0"),
             Self::Throughput => (RATE_UNITS, "calls per second, like 500/s"),
             Self::MemoryGrowth => (SIZE_UNITS, "a size per 1,000 calls, like 100kB"),
         };
@@ -64,8 +79,10 @@ impl Metric {
         match (number.parse::<f64>(), scale) {
             (Ok(0.0), None) if unit.is_empty() => Ok(0.0),
             // Dividing keeps 7% equal to 7 calls in 100, which multiplying by 0.01 does not.
-            (Ok(percent @ 0.0..=100.0), Some(_)) if self == Self::ErrorRate => Ok(percent / 100.0),
-            (Ok(number), Some((_, scale))) if self != Self::ErrorRate => Ok(number * scale),
+            (Ok(percent @ 0.0..=100.0), Some(_)) if self.unit() == Unit::Share => {
+                Ok(percent / 100.0)
+            }
+            (Ok(number), Some((_, scale))) if self.unit() != Unit::Share => Ok(number * scale),
             _ => Err(format!("the limit must be {example}")),
         }
     }

@@ -68,8 +68,8 @@ impl Threshold {
         let (name, step) = split_step(subject.trim())?;
         let name = name.to_lowercase().replace('-', "_");
         let metric = Metric::named(&name)?;
-        if metric == Metric::MemoryGrowth && step.is_some() {
-            return Err("memory belongs to the whole target, not to a step".into());
+        if step.is_some() && !metric.is_per_step() {
+            return Err(format!("{name} belongs to the whole run, not to a step"));
         }
 
         let (sign, limit_text) = bound.split_at(if bound[1..].starts_with('=') { 2 } else { 1 });
@@ -180,6 +180,7 @@ mod tests {
             ("error_rate<0%", "write <="),
             ("p99{}<1s", "name a step"),
             ("throughput<5", "takes >"),
+            ("timeout_share{echo}<5%", "the whole run"),
         ] {
             let message = text.parse::<Threshold>().unwrap_err().to_string();
             assert!(message.contains(hint), "{message}");

@@ -1,12 +1,14 @@
 //! A child process in its own process group, which is gone when its handle is dropped.
 
 use std::{
+    cell::RefCell,
     collections::VecDeque,
     io::{self, BufRead, BufReader, PipeReader, Read},
     ops::DerefMut,
     os::{fd::OwnedFd, unix::process::CommandExt},
     process::{self, Command, ExitStatus, Stdio},
     sync::{Arc, Mutex},
+    task::Poll,
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
@@ -18,6 +20,9 @@ use rustix::process::{Pid, kill_process_group};
 const GRACE: Duration = Duration::from_secs(1);
 /// Waits for the end of its input, and then kills its own process group.
 const GUARD: &str = "trap '' TERM HUP; read -r _; kill -s KILL 0";
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
+/// How long the end of stderr is awaited after a child has ended. Its own children may keep it open.
+const LOG_TIMEOUT: Duration = Duration::from_millis(250);
 const KEPT_LOG_LINES: usize = 10;
 const MAX_LOG_LINE_BYTES: u64 = 4096;
 
@@ -29,6 +34,8 @@ pub struct Child {
     /// Whether end of input tells this child to leave.
     reads_stdin: bool,
     stopped: bool,
+    /// When it was first seen to have ended.
+    ended_at: Option<Instant>,
 }
 
 /// What a child has written to stderr.
@@ -65,7 +72,15 @@ impl Child {
             move || keep_log(stderr, &log)
         });
         let reads_stdin = process.stdin.is_some();
-        Ok(Self { process, guard: None, log, log_reader, reads_stdin, stopped: false })
+        Ok(Self {
+            process,
+            guard: None,
+            log,
+            log_reader,
+            reads_stdin,
+            stopped: false,
+            ended_at: None,
+        })
     }
 
     /// Has the whole group killed once the other end of `lifeline` closes, as it does however this
@@ -97,16 +112,33 @@ impl Child {
         wait_for(patience, || self.process.try_wait().ok().flatten())
     }
 
-    /// How the child ended and its last words, or `None` if it outlives `patience`.
-    pub fn obituary(&mut self, patience: Duration) -> Option<String> {
-        let status = self.exit_status(patience)?;
-        wait_for(patience, || self.log_reader.is_finished().then_some(()));
+    /// How the child ended and the end of its stderr, or `None` if it outlives `timeout`.
+    ///
+    /// This blocks. On a runtime, use [`exit_report`].
+    pub fn obituary(&mut self, timeout: Duration) -> Option<String> {
+        let give_up = Instant::now() + timeout;
+        loop {
+            match self.poll_exit_report(give_up) {
+                Poll::Ready(report) => return report,
+                Poll::Pending => thread::sleep(POLL_INTERVAL),
+            }
+        }
+    }
+
+    fn poll_exit_report(&mut self, give_up: Instant) -> Poll<Option<String>> {
+        let Some(status) = self.exit_status(Duration::ZERO) else {
+            return if Instant::now() < give_up { Poll::Pending } else { Poll::Ready(None) };
+        };
+        let ended = *self.ended_at.get_or_insert_with(Instant::now);
+        if !self.log_reader.is_finished() && ended.elapsed() < LOG_TIMEOUT {
+            return Poll::Pending;
+        }
         let lines = Vec::from(self.log().last_lines).join("\n");
-        Some(if lines.is_empty() {
+        Poll::Ready(Some(if lines.is_empty() {
             status.to_string()
         } else {
             format!("{status}; its stderr ended with:\n{lines}")
-        })
+        }))
     }
 
     /// Leaves alone whatever a child that has ended left running in its group.
@@ -149,11 +181,22 @@ impl Drop for Child {
     }
 }
 
+/// [`Child::obituary`], without holding up the other tasks of the runtime.
+pub async fn exit_report(child: &RefCell<Child>, timeout: Duration) -> Option<String> {
+    let give_up = Instant::now() + timeout;
+    loop {
+        if let Poll::Ready(report) = child.borrow_mut().poll_exit_report(give_up) {
+            return report;
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}
+
 pub(super) fn wait_for<T>(patience: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
     let deadline = Instant::now() + patience;
     loop {
         match check() {
-            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(1)),
+            None if Instant::now() < deadline => thread::sleep(POLL_INTERVAL),
             outcome => return outcome,
         }
     }
@@ -176,5 +219,25 @@ fn keep_log(stderr: impl Read, log: &Mutex<Log>) {
             }
             log.last_lines.push_back(text);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn waiting_for_an_exit_leaves_the_runtime_free() {
+        // The grandchild keeps stderr open, so its end never comes.
+        let script = "sleep 60 & read -r _; echo 'last words' >&2; exit 3";
+        let (child, stdin, _stdout) =
+            Child::spawn_piped(Command::new("sh").args(["-c", script])).unwrap();
+        let child = RefCell::new(child);
+        let mut report = Box::pin(exit_report(&child, Duration::from_mins(1)));
+        assert_eq!(report.as_mut().now_or_never(), None);
+        drop(stdin);
+        assert_eq!(report.await.unwrap(), "exit status: 3; its stderr ended with:\nlast words");
     }
 }

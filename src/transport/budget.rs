@@ -34,8 +34,8 @@ impl Claim {
         let growth = bytes - std::mem::replace(&mut self.bytes, bytes);
         if BUFFERED.fetch_add(growth, Relaxed) + growth > MAX_BUFFERED_BYTES {
             let limit = MAX_BUFFERED_BYTES >> 20;
-            return Err(Error::Invalid(format!(
-                "the replies in flight together pass the limit of {limit} MiB"
+            return Err(Error::Exhausted(format!(
+                "the replies in flight together pass mcpvolley's limit of {limit} MiB; make fewer calls at once"
             )));
         }
         Ok(())

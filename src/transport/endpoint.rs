@@ -1,14 +1,6 @@
-//! Where HTTP requests go, resolved once, and the headers that they all carry.
+//! Where HTTP requests go, and the headers that they all carry.
 
-use std::{
-    io,
-    net::SocketAddr,
-    path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-};
+use std::{io, net::SocketAddr, path::PathBuf, sync::Arc};
 
 use rustls::{ClientConfig, pki_types::ServerName};
 use tokio::net::TcpStream;
@@ -16,7 +8,7 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 use tokio_util::either::Either;
 use url::{Host, Position, Url};
 
-use super::{Bearer, Error, Request, Socket, Verb, tls};
+use super::{Bearer, Error, Request, Resolver, Socket, Verb, tls};
 use crate::scenario::{Http2, Target};
 
 pub type Stream = Either<Socket, Box<TlsStream<Socket>>>;
@@ -24,12 +16,14 @@ pub type Stream = Either<Socket, Box<TlsStream<Socket>>>;
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     url: Url,
-    addresses: Vec<SocketAddr>,
-    /// The address that last accepted: `localhost` has two, and most servers listen on one.
-    preferred: Arc<AtomicUsize>,
+    resolver: Arc<Resolver>,
+    /// The one address to connect to, if not any of the host's will do.
+    pinned: Option<SocketAddr>,
     tls: Option<(Arc<ClientConfig>, ServerName<'static>)>,
     /// `Name: value` lines, starting with `Host`.
     pub(super) headers: String,
+    /// The `Content-Type` line. Fastify, for one, refuses it on a request that has no body.
+    pub(super) content_type: String,
     /// All of a POST's head that never changes.
     post_head: Vec<u8>,
     pub(super) bearer: Option<Bearer>,
@@ -54,7 +48,7 @@ impl Endpoint {
             host: url.host_str().unwrap_or_default().to_owned(),
             why: why.to_string(),
         };
-        let addresses = url.socket_addrs(|| None).map_err(|error| unresolved(&error))?;
+        let resolver = Resolver::new(url).map_err(|error| unresolved(&error))?;
         let http2 = matches!(target.http2, Http2::On);
         let tls = if url.scheme() == "https" {
             let name = match url.host() {
@@ -83,15 +77,19 @@ impl Endpoint {
         let headers = defaults
             .into_iter()
             .chain(target.headers.iter().map(|(name, value)| (&**name, &**value)));
-        let headers = headers.map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let (preferred, post_head) = Default::default();
+        let (content_type, headers): (Vec<_>, Vec<_>) =
+            headers.partition(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        let [content_type, headers] = [content_type, headers].map(|fields| {
+            fields.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect()
+        });
         Ok(Self {
             url: url.clone(),
-            addresses,
-            preferred,
+            resolver,
+            pinned: None,
             tls,
             headers,
-            post_head,
+            content_type,
+            post_head: Vec::new(),
             bearer: None,
             http2,
             reuses_connections,
@@ -102,6 +100,19 @@ impl Endpoint {
     /// Every request carries the current token of `bearer`.
     pub fn with_bearer(self, bearer: Option<Bearer>) -> Self {
         Self { bearer, ..self }
+    }
+
+    /// The same endpoint, reached at this address alone.
+    pub fn pinned_to(&self, address: SocketAddr) -> Self {
+        Self { pinned: Some(address), ..self.clone() }
+    }
+
+    pub fn pinned(&self) -> Option<SocketAddr> {
+        self.pinned
+    }
+
+    pub fn resolver(&self) -> &Arc<Resolver> {
+        &self.resolver
     }
 
     /// Where `reference` leads from here, or `None` if that is another origin.
@@ -137,7 +148,7 @@ impl Endpoint {
         &self.url[Position::BeforePath..Position::AfterQuery]
     }
 
-    /// The `Name: value\r\n` lines that a request sent now carries.
+    /// The `Name: value\r\n` lines that every request sent now carries.
     pub fn headers(&self) -> String {
         self.headers.clone() + self.bearer.as_ref().map(Bearer::line).as_deref().unwrap_or_default()
     }
@@ -168,7 +179,8 @@ impl Endpoint {
     }
 
     fn write_fixed_head(&self, verb: Verb, path: &str, out: &mut Vec<u8>) {
-        [verb.as_str(), " ", path, " HTTP/1.1\r\n", &self.headers]
+        let content_type = if verb == Verb::Post { &self.content_type } else { "" };
+        [verb.as_str(), " ", path, " HTTP/1.1\r\n", &self.headers, content_type]
             .iter()
             .for_each(|part| out.extend_from_slice(part.as_bytes()));
     }
@@ -195,15 +207,17 @@ impl Endpoint {
     }
 
     async fn connect_tcp(&self) -> io::Result<Socket> {
-        let (first, mut first_error) = (self.preferred.load(Relaxed), None);
-        for index in (first..self.addresses.len()).chain(0..first) {
-            match TcpStream::connect(self.addresses[index]).await {
+        let mut first_error = None;
+        for address in self.pinned.map_or_else(|| self.resolver.candidates(), |one| vec![one]) {
+            match TcpStream::connect(address).await {
                 // With no listener, a loopback connection can be given its own port, and meet itself.
-                Ok(stream) if stream.local_addr()? == self.addresses[index] => {
+                Ok(stream) if stream.local_addr()? == address => {
                     first_error.get_or_insert(io::ErrorKind::ConnectionRefused.into());
                 }
                 Ok(stream) => {
-                    self.preferred.store(index, Relaxed);
+                    if self.pinned.is_none() {
+                        self.resolver.prefer(address);
+                    }
                     return Socket::new(stream);
                 }
                 // A machine without IPv6 says this of `::1`, and the next address tells more.

@@ -12,6 +12,7 @@ mod http2;
 mod link;
 mod pool;
 mod request;
+mod resolver;
 mod socket;
 mod sse;
 mod stdio;
@@ -27,6 +28,7 @@ pub use http::{Http, Response};
 pub use http2::STREAMS_PER_CONNECTION;
 pub use link::{Incoming, Link};
 pub use request::{Request, Verb};
+pub use resolver::Resolver;
 use rustix::io::Errno;
 pub use socket::Socket;
 pub use sse::{SseLink, pump};
@@ -39,7 +41,7 @@ pub enum Error {
     /// The server could not be reached. Nothing was sent.
     #[error("{0}")]
     Unreachable(String),
-    /// This machine ran out of something. Nothing was sent, and the server is not to blame.
+    /// This machine ran out of something, and the server is not to blame.
     #[error("{0}")]
     Exhausted(String),
     /// The server cannot have acted on the request, which is safe to send again.

@@ -20,7 +20,7 @@ use tokio::{
 use super::{Background, Channel, Error, Questions};
 use crate::{
     scenario::Program,
-    system::child::{Child, Log},
+    system::child::{Child, Log, exit_report},
     wire::Lines,
 };
 
@@ -211,19 +211,9 @@ async fn read_to_the_end(
     if let Err(error) = ended {
         return channel.close(error);
     }
-    let has_exited = || {
-        child.upgrade().is_none_or(|child| child.borrow_mut().exit_status(Duration::ZERO).is_some())
-    };
-    let give_up = Instant::now() + EXIT_PATIENCE;
-    while !has_exited() && Instant::now() < give_up {
-        tokio::time::sleep(Duration::from_millis(2)).await;
-    }
-    let obituary = child
-        .upgrade()
-        .filter(|_| has_exited())
-        .and_then(|child| child.borrow_mut().obituary(EXIT_PATIENCE));
-    channel.close(Error::Lost(match obituary {
-        Some(obituary) => format!("the server ended with {obituary}"),
+    let Some(child) = child.upgrade() else { return };
+    channel.close(Error::Lost(match exit_report(&child, EXIT_PATIENCE).await {
+        Some(report) => format!("the server ended with {report}"),
         None => "the server closed its stdout".to_owned(),
     }));
 }

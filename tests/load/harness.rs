@@ -145,11 +145,12 @@ pub fn outcomes(result: &Value) -> Value {
 /// The result, given that the calls ended in these ways, and the exit code follows from them.
 #[track_caller]
 pub fn ended(ran: Ran, expected: Value) -> Value {
-    assert!(matches!(ran.code, Some(0 | 1)), "{ran:?}");
+    assert!(matches!(ran.code, Some(0 | 1 | 3)), "{ran:?}");
     let result = ran.result(ran.code.unwrap());
     assert_eq!(outcomes(&result), expected, "{}", result["samples"]);
     let error_rate = figure(&result, "/totals/failed") * 100 / figure(&result, "/totals/scheduled");
-    assert_eq!(ran.code, Some((error_rate >= 1).into()));
+    let unless_failed = if figure(&result, "/totals/ok") == 0 { 3 } else { 0 };
+    assert_eq!(ran.code, Some(if error_rate >= 1 { 1 } else { unless_failed }));
     result
 }
 

@@ -3,15 +3,20 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[cfg(target_os = "linux")]
+mod addresses;
 mod connections;
 mod counts;
 mod endings;
 mod eras;
+mod evidence;
 mod framing;
 mod fronts;
 mod harness;
 mod hostile;
 mod http2;
+#[cfg(target_os = "linux")]
+mod isolation;
 mod large;
 #[cfg(target_os = "linux")]
 mod ports;

@@ -1,34 +1,22 @@
 //! This machine's lack of ports is never blamed on the target.
 
 use std::{
-    env, fs,
-    process::Command,
+    fs,
     sync::atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
 use serde_json::{Value, json};
 
-use crate::harness::*;
-
-const TEST: &str = "ports::no_command_blames_the_server";
-/// Names the row of a test that runs in its own network namespace.
-const ROW: &str = "MCPVOLLEY_ISOLATED_ROW";
+use crate::{harness::*, isolation::isolated};
 
 #[test]
 #[ignore = "needs unshare, ip and network namespaces"]
 fn no_command_blames_the_server() {
     // With how many calls the server answers before the ports run out.
     let rows = pairs(&COMMANDS, &[0, 1, 2]);
-    if let Ok(row) = env::var(ROW) {
-        let (command, calls) = rows[row.parse::<usize>().unwrap()];
-        return run_out_of_ports(command, calls);
-    }
-    each(rows.iter().enumerate().filter(|(_, row)| needs_a_port(row)), |(row, _)| {
-        let mut isolated = Command::new("unshare");
-        isolated.args(["--map-root-user", "--net"]).arg(env::current_exe().unwrap());
-        isolated.args(["--ignored", "--exact", TEST]).env(ROW, row.to_string());
-        let ran = Ran::from(isolated.output().unwrap());
-        assert!(ran.stdout.contains("ok. 1 passed"), "{}{}", ran.stdout, ran.stderr);
+    let needed = (0..rows.len()).filter(|&row| needs_a_port(&rows[row]));
+    isolated("ports::no_command_blames_the_server", needed, |row| {
+        run_out_of_ports(rows[row].0, rows[row].1)
     });
 }
 
@@ -37,9 +25,6 @@ fn needs_a_port(&(command, calls): &(&str, usize)) -> bool {
 }
 
 fn run_out_of_ports(command: &str, calls: usize) {
-    let links = Command::new("ip").args(["-o", "link", "show", "up"]).output().unwrap();
-    assert!(links.stdout.is_empty(), "this must be a new network namespace");
-    assert!(Command::new("ip").args(["link", "set", "lo", "up"]).status().unwrap().success());
     let answered = AtomicUsize::new(0);
     let mock = Mock::modern(Http, move |request: &Request, peer: &Peer| {
         if answered.fetch_add(1, SeqCst) + 1 == calls {

@@ -1,11 +1,17 @@
 //! Legacy sessions, over Streamable HTTP and HTTP+SSE.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::{
+    collections::HashMap,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
+};
 
 use mcpvolley::protocol::Era;
 use serde_json::{Value, json};
 
-use crate::harness::*;
+use crate::{fronts::Front, harness::*};
 
 fn session(request: &Request) -> String {
     request.header("mcp-session-id").unwrap_or_default().to_owned()
@@ -34,13 +40,50 @@ fn each_caller_has_a_session_that_is_reused_or_churned_and_then_deleted() {
 }
 
 #[test]
-fn a_server_that_gives_no_session_id_gets_no_get_and_no_delete() {
+fn a_server_that_gives_no_session_id_gets_a_get_but_no_delete() {
     let mock = Mock::new(Http, |request: &Request, peer: &Peer| match request.method() {
         "initialize" => peer.reply(request.greeting()),
         _ => peer.be_legacy(request),
     });
     ended(load("--calls 10", &mock.target()), json!({"ok": 10}));
-    assert_eq!(mock.seen("GET").len() + mock.seen("DELETE").len(), 0);
+    assert_eq!((mock.seen("GET").is_empty(), mock.seen("DELETE").len()), (false, 0));
+}
+
+#[test]
+fn only_a_request_with_a_body_has_a_content_type() {
+    let mock = Mock::legacy(Http, |request: &Request, peer: &Peer| peer.reply(request.ok()));
+    let front = Front::http2(mock.socket_address());
+    for target in [mock.target(), format!("--http2 --url http://{}/mcp", front.address)] {
+        ended(load("--calls 2", &target), json!({"ok": 2}));
+    }
+    for (method, expected) in
+        [("tools/call", Some("application/json")), ("GET", None), ("DELETE", None)]
+    {
+        for request in mock.await_seen(method, 2) {
+            assert_eq!(request.header("content-type"), expected, "{}", request.head);
+        }
+    }
+}
+
+#[test]
+fn a_session_that_could_not_be_ended_gets_a_warning() {
+    let rows =
+        [(200, None), (404, None), (405, None), (400, Some("HTTP 400")), (0, Some("no answer"))];
+    each(rows, |(status, why)| {
+        // The first session is that of the probe, whose end would tell nothing of the others.
+        let is_first = AtomicBool::new(true);
+        let mock = Mock::new(Http, move |request: &Request, peer: &Peer| match request.method() {
+            "DELETE" if is_first.swap(false, SeqCst) => peer.be_legacy(request),
+            "DELETE" if status == 0 => Ok(()),
+            "DELETE" => peer.respond(status, "", ""),
+            _ => peer.be_legacy(request),
+        });
+        let result = ended(load("--calls 4", &mock.target()), json!({"ok": 4}));
+        match why {
+            Some(why) => warns(&result, "session_not_ended", why),
+            None => assert_eq!(warning(&result, "session_not_ended"), None),
+        }
+    });
 }
 
 #[test]

@@ -7,10 +7,6 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-fn sound(request: &Request, peer: &Peer) -> std::io::Result<()> {
-    peer.reply(request.ok())
-}
-
 fn scheduled_by_interval(result: &Value) -> Vec<u64> {
     result["series"]
         .as_array()
@@ -169,15 +165,6 @@ fn subscriptions_are_held_beside_the_load() {
     });
     on_reference(Era::Legacy, |target| {
         says(play(scenario, "", target).refusal(), "needs a modern server")
-    });
-}
-
-#[test]
-fn a_subscription_that_is_refused_is_reported() {
-    each(TRANSPORTS, |transport| {
-        let mock = Mock::modern(transport, sound);
-        let ran = play("call = [{ tool = 'echo' }]\n[listen]", "--calls 2", &mock.target());
-        warns(&ended(ran, json!({"ok": 2})), "subscriptions_lost", "-32601");
     });
 }
 

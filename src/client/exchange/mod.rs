@@ -191,7 +191,7 @@ impl Exchange<'_> {
             }
             Ok(Message::Error { id: None, error }) => Ok(Ending::Error(error)),
             Ok(Message::Notification { method, .. }) => {
-                self.notice(&method, arrived);
+                self.notice(&method, arrived)?;
                 Err(Aside::Nothing)
             }
             Ok(Message::Request { method, .. }) if revision.is_modern() => {
@@ -214,16 +214,22 @@ impl Exchange<'_> {
         })
     }
 
-    fn notice(&mut self, method: &str, arrived: Instant) {
-        match method {
-            "notifications/subscriptions/acknowledged" if self.trace.listens => {
+    fn notice(&mut self, method: &str, arrived: Instant) -> Result<(), Failure> {
+        match (method, &self.trace.subscription) {
+            ("notifications/subscriptions/acknowledged", Some(subscription)) => {
+                subscription.was_acknowledged.set(true);
                 self.session.context.count(Event::SubscriptionsOpened)
             }
-            _ if self.trace.listens => self.session.context.count(Event::SubscriptionNotifications),
-            "notifications/progress" => {
+            // On stdio there is no stream to close, so this may be all that says it is over.
+            ("notifications/cancelled", Some(_)) => {
+                return Err(Failure::protocol("the server ended it with notifications/cancelled"));
+            }
+            (_, Some(_)) => self.session.context.count(Event::SubscriptionNotifications),
+            ("notifications/progress", None) => {
                 self.trace.first_progress_at = self.trace.first_progress_at.or(Some(arrived))
             }
             _ => {}
         }
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::Exchange;
 use crate::{
-    client::{Fault, stream::resume_from},
+    client::{Fault, session::stream::resume_from},
     protocol::Failure,
     transport::{self, Incoming, Request, Verb},
 };
@@ -29,14 +29,15 @@ impl Exchange<'_> {
         error: Option<transport::Error>,
         last: &mut Option<Resumption>,
     ) -> Result<Incoming, Fault> {
-        let is_invalid = matches!(error, Some(transport::Error::Invalid(_)));
+        let is_final =
+            matches!(error, Some(transport::Error::Invalid(_) | transport::Error::Exhausted(_)));
         let fault = error.map_or_else(
             || Failure::protocol("the reply ended without a response").into(),
             Fault::from,
         );
         let events = ended.response().and_then(|response| response.body().events());
         let (Some(events), Some(http), false) =
-            (events, self.link.http(), is_invalid || self.session.dialect.revision().is_modern())
+            (events, self.link.http(), is_final || self.session.dialect.revision().is_modern())
         else {
             return Err(fault);
         };

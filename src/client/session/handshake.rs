@@ -2,19 +2,13 @@
 
 use std::{future::poll_fn, rc::Rc};
 
-use tokio_util::sync::CancellationToken;
-
 use super::{Said, Session};
 use crate::{
-    client::{
-        Fault,
-        answer::answer_all,
-        stream::{self, Streams},
-    },
+    client::{Fault, answer::answer_all},
     protocol::{
         Dialect, Failure, Revision, call::Call, dialect::INITIALIZED, negotiate::after_initialize,
     },
-    transport::{self, Background, Channel, Link, Request},
+    transport::{self, Background, Link, Request},
 };
 
 impl Session {
@@ -48,32 +42,16 @@ impl Session {
         if let (Some(channel), Revision::V2025_03_26) = (self.link.channel(), revision) {
             channel.take_batches();
         }
-        let mut questions = self.questions.take();
+        let questions = self.questions.take();
         let session = Rc::new(self);
         session.tell(&Request::post(&[session.headers()], INITIALIZED)).await?;
-        let context = &session.context;
-        if let Link::Http(http) = &session.link
-            && session.has_id
-            && context.target.session.stream
-            && context.streams.get() != Streams::Refused
-        {
-            let (channel, from_stream) = Channel::new();
-            questions = Some(from_stream);
-            session.keep(stream::hold(
-                Rc::clone(context),
-                Rc::clone(http),
-                session.headers.clone(),
-                channel,
-                session.stream_opened.get_or_init(CancellationToken::new).clone().drop_guard(),
-            ));
-        }
         if let Some(questions) = questions {
             session.keep(answer_all(Rc::downgrade(&session), questions));
         }
         Ok(session)
     }
 
-    fn keep(&self, task: impl Future<Output = ()> + 'static) {
+    pub(super) fn keep(&self, task: impl Future<Output = ()> + 'static) {
         self.tasks.borrow_mut().push(Background::spawn(task));
     }
 }

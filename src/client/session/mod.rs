@@ -2,17 +2,17 @@
 
 mod ask;
 mod handshake;
+pub(super) mod stream;
 
 use std::{
-    cell::{Cell, OnceCell, RefCell},
+    cell::{Cell, RefCell},
     rc::Rc,
     time::Instant,
 };
 
 pub(super) use ask::Said;
-use tokio_util::sync::CancellationToken;
 
-use super::{Context, Fault, Trace, exchange::Exchange};
+use super::{Context, Fault, Trace, context::ERRAND_PATIENCE, exchange::Exchange};
 use crate::{
     protocol::{Dialect, ErrorClass, Failure, call::Call, reply::Ending},
     scenario::Vars,
@@ -35,8 +35,6 @@ pub(super) struct Session {
     pub lost: Cell<bool>,
     pub calls: Cell<u64>,
     questions: Option<Questions>,
-    /// Cancelled once the server has answered the session's GET, if it has one.
-    pub stream_opened: OnceCell<CancellationToken>,
     tasks: RefCell<Vec<Background>>,
 }
 
@@ -49,7 +47,7 @@ impl Session {
     ) -> Self {
         let is_modern = dialect.revision().is_modern();
         let headers = if is_modern { dialect.version_header().to_vec() } else { Vec::new() };
-        let (lost, calls, stream_opened, tasks) = Default::default();
+        let (lost, calls, tasks) = Default::default();
         let questions = questions.filter(|_| !is_modern);
         Self {
             context: Rc::clone(context),
@@ -60,7 +58,6 @@ impl Session {
             lost,
             calls,
             questions,
-            stream_opened,
             tasks,
         }
     }
@@ -128,11 +125,29 @@ impl Session {
         match &self.link {
             Link::Stdio(process) => process.close(),
             Link::Http(_) if self.has_id && !self.lost.get() => {
-                Rc::clone(&self.context).send_off(async move {
-                    let _ = self.link.tell(&Request::bare(Verb::Delete, &[self.headers()])).await;
-                })
+                Rc::clone(&self.context).spawn_errand(self.delete())
             }
             _ => {}
         }
+    }
+
+    async fn delete(self: Rc<Self>) {
+        let headers = [self.headers()];
+        let request = Request::bare(Verb::Delete, &headers);
+        let why = match tokio::time::timeout(ERRAND_PATIENCE, self.link.tell(&request)).await {
+            // With 404 it is over already, and with 405 the server ends its sessions itself.
+            Ok(Ok(None | Some(404 | 405))) => return,
+            Ok(Ok(Some(status))) => format!("its DELETE got HTTP {status}"),
+            Ok(Err(error)) => format!("its DELETE failed: {}", self.context.quote(&error)),
+            Err(_) => {
+                self.context.deletes_hang.set(true);
+                format!("its DELETE got no answer in {} s", ERRAND_PATIENCE.as_secs())
+            }
+        };
+        let message = format!(
+            "A session could not be ended: {why}. Such sessions pile up in the server until they \
+             expire. It should accept DELETE, or answer 405 if it does not let clients end sessions."
+        );
+        self.context.note("session_not_ended", message);
     }
 }

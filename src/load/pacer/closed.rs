@@ -55,6 +55,7 @@ pub async fn closed_loop(
                     let finish = worker
                         .flow(&mut caller, Seat::default(), number, Start::Now { is_measured })
                         .await;
+                    worker.recorder.borrow_mut().flow_ended(now, finish.at);
                     now = finish.at;
                     if finish.sent_nothing {
                         now += PAUSE_AFTER_REFUSAL;

@@ -4,7 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
     rc::Rc,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use super::saturation::Saturation;
@@ -48,13 +48,20 @@ pub async fn open_loop(worker: &Rc<Worker>, load: &Load, lane: Lane, first_numbe
                 (worker.script.begin(arrival.number, &mut vars).start, worker.instant(arrival.at));
             pacer.admit(
                 arrival.number,
-                Timing { step, is_measured: arrival.at >= 0.0, planned, lag: now - planned },
+                Timing {
+                    step,
+                    is_measured: arrival.at >= 0.0,
+                    planned,
+                    lag: now - planned,
+                    paused: Duration::ZERO,
+                },
                 now,
             );
             next_number = arrival.number + 1;
         }
         let next_arrival = arrivals.peek().map(|arrival| worker.instant(arrival.at));
-        let next_expiry = pacer.backlog.front().map(|(_, timing)| timing.planned + worker.timeout);
+        let next_expiry =
+            pacer.backlog.front().map(|waiting| waiting.timing.planned + worker.timeout);
         match next_arrival
             .into_iter()
             .chain(next_expiry)
@@ -70,7 +77,7 @@ pub async fn open_loop(worker: &Rc<Worker>, load: &Load, lane: Lane, first_numbe
             },
         }
     }
-    for (_, timing) in pacer.backlog.drain(..) {
+    for Waiting { timing, .. } in pacer.backlog.drain(..) {
         worker.recorder.borrow_mut().ended(&timing, &Outcome::Cancelled, None, Instant::now());
     }
     pacer.callers.are_awaited.set(true);
@@ -83,8 +90,17 @@ pub async fn open_loop(worker: &Rc<Worker>, load: &Load, lane: Lane, first_numbe
 struct Pacer<'a> {
     worker: &'a Rc<Worker>,
     callers: Rc<Callers>,
-    backlog: VecDeque<(u64, Timing)>,
+    backlog: VecDeque<Waiting>,
     saturation: Saturation,
+}
+
+/// A flow that is due, and has no connection yet.
+#[derive(Clone, Copy)]
+struct Waiting {
+    number: u64,
+    timing: Timing,
+    /// The pause clock when it began to wait.
+    paused_before: Duration,
 }
 
 #[derive(Default)]
@@ -106,7 +122,8 @@ impl Pacer<'_> {
             self.start(seat, number, Start::Planned { timing, waited: false });
         } else if self.backlog.len() < MAX_BACKLOG {
             recorder.count(Event::WaitedForConnection, &timing);
-            self.backlog.push_back((number, timing));
+            let paused_before = self.worker.pauses.read(now);
+            self.backlog.push_back(Waiting { number, timing, paused_before });
         } else {
             recorder.ended(&timing, &Outcome::Dropped(Event::DroppedAtBacklogLimit), None, now);
         }
@@ -114,8 +131,8 @@ impl Pacer<'_> {
 
     fn serve_backlog(&mut self, now: Instant) {
         let worker = self.worker;
-        while let Some((_, timing)) =
-            self.backlog.pop_front_if(|(_, timing)| timing.planned + worker.timeout <= now)
+        while let Some(Waiting { timing, .. }) =
+            self.backlog.pop_front_if(|waiting| waiting.timing.planned + worker.timeout <= now)
         {
             worker.recorder.borrow_mut().ended(
                 &timing,
@@ -124,13 +141,15 @@ impl Pacer<'_> {
                 now,
             );
         }
-        while let Some(&(number, mut timing)) = self.backlog.front()
+        while let Some(&Waiting { number, mut timing, paused_before }) = self.backlog.front()
             && let Some(seat) = self.seat()
         {
             self.backlog.pop_front();
             // A worker with no time to spare frees its connections late, so the wait is its own doing.
             if self.saturation.is_saturated(now) {
                 timing.lag = now - timing.planned;
+            } else {
+                timing.lag += worker.pauses.read(now) - paused_before;
             }
             self.start(seat, number, Start::Planned { timing, waited: true });
         }

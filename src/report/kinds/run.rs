@@ -77,9 +77,12 @@ fn finding(judgement: &Judgement) -> String {
 fn headline(run: &Run) -> String {
     let worst = Judgement::worst(&run.thresholds);
     let deciding = run.thresholds.iter().filter(|judgement| judgement.status == worst);
-    let name = |judgement: &Judgement| match judgement.observed {
-        Some(_) => format!("{} ({})", judgement.threshold, observed(judgement).text),
-        None => format!("{} (no data)", judgement.threshold),
+    let name = |judgement: &Judgement| match (judgement.observed, &judgement.note) {
+        (_, Some(why)) if worst == Status::Inconclusive => {
+            format!("{} ({why})", judgement.threshold)
+        }
+        (Some(_), _) => format!("{} ({})", judgement.threshold, observed(judgement).text),
+        (None, _) => format!("{} (no data)", judgement.threshold),
     };
     let named = super::first_few(deciding.map(name).collect());
     let thresholds = match worst {

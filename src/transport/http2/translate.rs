@@ -27,6 +27,9 @@ impl Translator {
             none => none.insert(fixed_parts(endpoint)?),
         };
         self.lines.clear();
+        if request.verb == Verb::Post {
+            self.lines.extend_from_slice(endpoint.content_type.as_bytes());
+        }
         endpoint.write_varying_lines(request, &mut self.lines);
         let (_, headers) = match &mut self.last {
             Some(last) if last.0 == self.lines => last,

@@ -102,10 +102,10 @@ fn replies_in_flight_share_one_gibibyte() {
         let line = server.aim("run --json --tool echo", &flags);
         let result =
             Running::limited(&server.workspace, &line, Resource::Data, 2 << 30).wait().result(1);
-        let refused = figure(&result, "/errors/protocol") as usize;
-        assert_eq!(outcomes(&result), json!({"protocol": refused, "connection": CALLS - refused}));
+        let refused = figure(&result, "/totals/dropped") as usize;
+        assert_eq!(outcomes(&result), json!({"dropped": refused, "connection": CALLS - refused}));
         assert!(refused < CALLS / 2, "{refused}");
-        says(&result["samples"].to_string(), "together pass the limit of 1024 MiB");
+        warns(&result, "local_resources", "mcpvolley's limit of 1024 MiB");
     }
 }
 

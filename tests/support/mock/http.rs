@@ -2,15 +2,18 @@
 
 use std::{
     io::{self, BufRead, BufReader, Read},
-    net::{TcpListener, TcpStream},
+    net::{SocketAddr, TcpListener, TcpStream},
     sync::Arc,
     thread,
 };
 
 use super::{Peer, Request, Shared, peer::Wire};
 
-pub(super) fn listen(shared: Arc<Shared>) -> (String, Box<dyn Fn() + Send + Sync>) {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+pub(super) fn listen(
+    address: SocketAddr,
+    shared: Arc<Shared>,
+) -> (String, Box<dyn Fn() + Send + Sync>) {
+    let listener = TcpListener::bind(address).unwrap();
     rustix::net::listen(&listener, 4096).unwrap();
     let address = listener.local_addr().unwrap();
     thread::spawn(move || {

@@ -60,10 +60,19 @@ struct Shared {
 impl Mock {
     /// `script` gets every message.
     pub fn new(transport: Transport, script: impl Script) -> Self {
+        Self::listening(transport, ([127, 0, 0, 1], 0).into(), script)
+    }
+
+    /// An HTTP server at this address.
+    pub fn at(address: SocketAddr, script: impl Script) -> Self {
+        Self::listening(Transport::Http, address, script)
+    }
+
+    fn listening(transport: Transport, address: SocketAddr, script: impl Script) -> Self {
         let (seen, has_stopped) = Default::default();
         let shared = Arc::new(Shared { script: Box::new(script), seen, has_stopped });
         let (address, knock) = match transport {
-            Transport::Http => http::listen(Arc::clone(&shared)),
+            Transport::Http => http::listen(address, Arc::clone(&shared)),
             Transport::Stdio => stdio::listen(Arc::clone(&shared)),
         };
         Self { address, transport, shared, knock }
