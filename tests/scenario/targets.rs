@@ -71,3 +71,12 @@ fn a_hosts_file_names_the_target() {
     folder.write("mcp.json", "{\n\"servers\": }");
     assert_refused(with(&[]), "line 2");
 }
+
+#[test]
+fn a_target_knows_every_file_that_a_hosts_file_refers_to() {
+    let folder = Folder::new();
+    let entry = r#"{"x": {"command": "server", "envFile": ".env", "args": ["${file:key}"]}}"#;
+    let files = [(".env", "A=1"), ("key", "k"), ("mcp.json", entry)];
+    let files = files.map(|(name, text)| folder.write(name, text));
+    assert_eq!(target(&["--config", files[2].to_str().unwrap()]).unwrap().files, files);
+}

@@ -37,6 +37,11 @@ pub struct TargetSettings {
     /// Whose file that is [default: told from its name and its keys]
     #[arg(long, value_name = "HOST", help_heading = TARGET)]
     pub config_host: Option<Host>,
+    /// That file and those that it refers to, once they have been read.
+    #[arg(skip)]
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub config_files: Vec<PathBuf>,
     /// The revision to speak [default: auto]
     #[arg(long, value_name = "auto|DATE", help_heading = TARGET)]
     pub protocol: Option<Parsed<Protocol>>,

@@ -52,6 +52,9 @@ pub struct Target {
     pub session: SessionPolicy,
     #[doc(hidden)]
     pub secrets: Secrets,
+    /// The user's files that the settings name, which no output may overwrite.
+    #[doc(hidden)]
+    pub files: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -132,7 +135,9 @@ impl Target {
             headers::check_name(name).at("replica_header")?;
         }
         let calls = settings.session_calls.map(|n| within("session_calls", n, 1, u32::MAX.into()));
+        let named = [&settings.config, &settings.ca, &settings.cert, &settings.key];
         Ok(Self {
+            files: named.into_iter().flatten().chain(&settings.config_files).cloned().collect(),
             protocol: settings.protocol.and_then(|protocol| protocol.0.0),
             headers: headers::check(&settings, basic, &secrets)?,
             tls: Tls::check(&settings)?,

@@ -7,7 +7,7 @@ mod listing;
 mod location;
 mod variables;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use self::{entry::Entry, location::Location, variables::Variables};
 use crate::scenario::{
@@ -22,12 +22,11 @@ pub const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 /// Puts the chosen server of the file under the settings.
 pub fn fill(path: &Path, settings: &mut TargetSettings, secrets: &Secrets) -> Result<()> {
     let text = read_text(path, MAX_CONFIG_MIB)?;
-    let (mut server, mut files) = read(path, text, settings, secrets)
+    let mut server = read(path, text, settings, secrets)
         .map_err(|error| Error::new(format!("{}: {error}", path.display())))?;
-    settings.config = None;
+    server.config_files.extend(settings.config.take());
     server.apply(std::mem::take(settings));
     *settings = server;
-    files.push(path.to_owned());
     Ok(())
 }
 
@@ -36,7 +35,7 @@ fn read(
     text: String,
     given: &TargetSettings,
     secrets: &Secrets,
-) -> Result<(TargetSettings, Vec<PathBuf>)> {
+) -> Result<TargetSettings> {
     let mut location = Location::of(path)?;
     let document = listing::parse(text, given.config_host.or(location.host))?;
     let server = listing::choose(&document, given.server.as_deref(), &location.current)?;
@@ -46,5 +45,5 @@ fn read(
     let settings = Entry { members: server.members, given }
         .settings(&mut variables)
         .map_err(|error| Error::new(format!("the server {:?}: {error}", server.name)))?;
-    Ok((settings, variables.files))
+    Ok(TargetSettings { config_files: variables.files, ..settings })
 }
