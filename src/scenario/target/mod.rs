@@ -118,6 +118,9 @@ impl Target {
         address: Option<Address>,
         secrets: Secrets,
     ) -> Result<Self> {
+        if settings.config_host.is_some() && settings.config.is_none() {
+            refuse!(at "config_host", "--config-host says whose file it is: add --config FILE");
+        }
         let mut address = match address {
             Some(address) => address,
             None => Address::named_in(&mut settings, &secrets)?,

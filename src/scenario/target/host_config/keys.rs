@@ -33,10 +33,12 @@ pub fn check(members: &Map<String, Value>, needs_credentials: bool) -> Result<()
     for (key, value) in members {
         let is_in = |list: &str| list.split(' ').any(|known| known == key);
         let is_comment = key.starts_with(['_', '$', '/', '#']);
-        if is_comment || asks_nothing(value) || read.contains(&&**key) || is_in(READ) {
+        // An unknown switch may do something when it is off, as an `inheritEnv` would.
+        let is_unused = asks_nothing(value) || (*value == false && key == "sandboxEnabled");
+        if is_comment || is_unused || read.contains(&&**key) || is_in(READ) {
             continue;
         }
-        if is_in(SIGN_IN) && needs_credentials {
+        if is_in(SIGN_IN) && needs_credentials && *value != false {
             refuse!(
                 "{key:?} has the host get credentials, in a way that mcpvolley cannot; \
                  give them with --bearer-env, --header or --oauth-client-id"
@@ -54,7 +56,7 @@ pub fn check(members: &Map<String, Value>, needs_credentials: bool) -> Result<()
 
 fn asks_nothing(value: &Value) -> bool {
     match value {
-        Value::Null | Value::Bool(false) => true,
+        Value::Null => true,
         Value::String(text) => text.is_empty(),
         Value::Array(items) => items.is_empty(),
         Value::Object(members) => members.is_empty() || is_off(members),

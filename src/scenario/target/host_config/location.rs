@@ -85,6 +85,14 @@ impl Location {
         self.project = server.project.map(PathBuf::from).or(first).or(self.project.take());
     }
 
+    /// The one `.env` file that Gemini CLI loads.
+    pub fn nearest_env_file(&self) -> Option<PathBuf> {
+        let home = env::home_dir();
+        let folders = self.workspace().ancestors().chain(home.as_deref());
+        let mut files = folders.flat_map(|folder| [".gemini/.env", ".env"].map(|n| folder.join(n)));
+        files.find(|file| file.is_file())
+    }
+
     /// What `${workspaceFolder}` stands for.
     pub fn workspace(&self) -> &Path {
         match &self.project {

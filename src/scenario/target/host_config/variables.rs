@@ -23,6 +23,8 @@ use crate::scenario::{
 const BRACED: &str = r"\$\{(?<braced>[^}]*)\}";
 const BARE: &str = r"\$(?<bare>[A-Za-z_][A-Za-z0-9_]*)";
 const TAGGED: &str = r"\{(?<tagged>(?:env|file):[^}]+)\}";
+/// Variables that refer to each other could otherwise double in size with every one.
+const MAX_EXPANDED_BYTES: usize = 1 << 20;
 /// VS Code's variables whose values only the running editor has.
 const OF_THE_EDITOR: &str = "config command extensionInstallFolder execPath execInstallFolder \
     file fileBasename fileBasenameNoExtension fileDirname fileDirnameBasename fileExtname \
@@ -48,6 +50,8 @@ pub struct Variables<'a> {
     pub own: Vec<(String, String)>,
     /// The other files that were read.
     pub files: Vec<PathBuf>,
+    /// The `.env` file that Gemini CLI would load, once a variable has been looked for in it.
+    nearest_env: Option<Vec<(String, String)>>,
     document: &'a Value,
     placeholder: Regex,
 }
@@ -66,7 +70,8 @@ impl<'a> Variables<'a> {
             Some(_) => &[BRACED],
         };
         let placeholder = Regex::new(&forms.join("|")).expect("the pattern is valid");
-        Self { host, location, secrets, own: Vec::new(), files: Vec::new(), document, placeholder }
+        let (own, files, nearest_env) = Default::default();
+        Self { host, location, secrets, own, files, nearest_env, document, placeholder }
     }
 
     pub fn is_plain(&self, text: &str) -> bool {
@@ -80,6 +85,9 @@ impl<'a> Variables<'a> {
             if let Some(value) = self.value_of(&found, &text[..whole.start()], place)? {
                 expanded.extend([&text[copied..whole.start()], &value]);
                 copied = whole.end();
+            }
+            if expanded.len() > MAX_EXPANDED_BYTES {
+                refuse!("the placeholders expand to more than the limit of 1 MiB");
             }
         }
         Ok(expanded + &text[copied..])
@@ -179,14 +187,11 @@ impl<'a> Variables<'a> {
         if env::var_os(name).is_some() {
             return variable(name, self.secrets).map(Some);
         }
-        if self.host != Some(Gemini) {
-            return Ok(None);
+        if self.host == Some(Gemini) && self.nearest_env.is_none() {
+            let text = self.location.nearest_env_file().map(|file| self.read(&file)).transpose()?;
+            self.nearest_env = Some(env_file::parse(&text.unwrap_or_default()));
         }
-        let home = env::home_dir();
-        let folders = self.location.workspace().ancestors().chain(home.as_deref());
-        let mut files = folders.flat_map(|folder| [".gemini/.env", ".env"].map(|n| folder.join(n)));
-        let Some(file) = files.find(|file| file.is_file()) else { return Ok(None) };
-        let value = last(&env_file::parse(&self.read(&file)?), name);
+        let value = last(self.nearest_env.as_deref().unwrap_or_default(), name);
         Ok(value.inspect(|value| self.secrets.add(name, value)))
     }
 

@@ -1,68 +1,15 @@
 //! Each host's configuration file starts or reaches a real server as that host would.
 
-use std::{fs, path::PathBuf};
+mod machine;
 
 use serde_json::{Value, json};
 
+use self::machine::{KEY, Machine};
 use crate::support::{
-    command::{BINARY, Ran, Workspace},
+    command::mcpvolley,
     each,
     mock::{Mock, Peer, Request, Transport},
 };
-
-const KEY: &str = "letmein-42";
-/// Writes down its folder, its key and its arguments, and then serves.
-const SERVER: &str = r#"printf '%s\0' "$(pwd -P)" "$FIELD_KEY" "$@" > "$ROOT/started"
-exec "$BINARY" serve --stdio"#;
-
-/// A folder with `home`, the project `app`, and `here`, in which the command runs.
-struct Machine {
-    workspace: Workspace,
-    root: PathBuf,
-}
-
-impl Machine {
-    fn new() -> Self {
-        let workspace = Workspace::new().with_file("server.sh", SERVER);
-        let machine = Self { root: workspace.0.path().canonicalize().unwrap(), workspace };
-        for folder in ["home", "app/sub", "here"] {
-            fs::create_dir_all(machine.root.join(folder)).unwrap();
-        }
-        machine.write("app/.env", format!("FIELD_KEY={KEY}\nFROM_FILE={KEY}\n"));
-        machine.write("home/key.txt", format!("{KEY}\n"));
-        machine
-    }
-
-    /// In `text`, `<root>` is the folder, and `<sh>` is how most hosts start the server's script.
-    fn write(&self, path: &str, text: impl AsRef<str>) {
-        let text =
-            text.as_ref().replace("<sh>", r#""command": "sh", "args": ["<root>/server.sh"]"#);
-        let path = self.root.join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text.replace("<root>", self.root.to_str().unwrap())).unwrap();
-    }
-
-    /// `file` is a path from the root, which further flags may follow.
-    fn run(&self, file: &str, text: impl AsRef<str>) -> Ran {
-        self.write(file.split(' ').next().unwrap(), text);
-        let line = format!("run --json --tool echo --calls 1 --config ../{file}");
-        let mut command = self.workspace.command(&line);
-        command.current_dir(self.root.join("here"));
-        command.env("HOME", self.root.join("home")).env("ROOT", &self.root);
-        command.envs([("BINARY", BINARY), ("MY_KEY", KEY), ("MCPVOLLEY_INPUT_API_KEY", KEY)]);
-        command.output().unwrap().into()
-    }
-
-    /// The server's folder, key and arguments, with the root written as `<root>`.
-    #[track_caller]
-    fn start(&self, file: &str, text: impl AsRef<str>) -> Vec<String> {
-        let ran = self.run(file, text);
-        assert_eq!(ran.result(0)["totals"]["ok"], 1);
-        assert!(!ran.stdout.contains(KEY) && !ran.stderr.contains(KEY), "{ran:?}");
-        let started = self.workspace.read("started").replace(self.root.to_str().unwrap(), "<root>");
-        started.split_terminator('\0').map(str::to_owned).collect()
-    }
-}
 
 /// A file with the one server `entry`, listed where the host that uses this file lists it.
 fn listing(file: &str, entry: &str) -> String {
@@ -310,6 +257,7 @@ fn what_cannot_be_done_as_the_host_would_is_refused_by_name() {
         (VSCODE, r#"<sh>, "envFile": "gone.env""#, "app/gone.env"),
         (VSCODE, r#"<sh>, "sandboxEnabled": true"#, "the key \"sandboxEnabled\""),
         (VSCODE, r#"<sh>, "env": {"MY_KEY": null}"#, "\"env.MY_KEY\" is null"),
+        (CURSOR, r#"<sh>, "sandboxEnabled": false, "inheritEnv": false"#, "\"inheritEnv\""),
         (CLAUDE_CODE, r#""type": "ws", <url>"#, "its \"type\" is \"ws\""),
         (CLAUDE_CODE, r#"<url>, "headersHelper": "./sign-in""#, "\"headersHelper\""),
         (GEMINI, r#"<url>, "authProviderType": "google_credentials""#, "--bearer-env"),
@@ -333,4 +281,17 @@ fn what_cannot_be_done_as_the_host_would_is_refused_by_name() {
         assert!(ran.refusal().contains(cause) && !ran.stderr.contains("hidden"), "{ran:?}");
         assert!(!machine.root.join("started").exists());
     });
+}
+
+#[test]
+fn variables_that_double_each_other_stop_at_the_limit() {
+    let doubled = (1..60).map(|n| (format!("V{n}"), format!("${{V{0}}}${{V{0}}}", n - 1)));
+    let env: Value = doubled.chain([("V0".to_owned(), "a".to_owned())]).collect();
+    let ran = Machine::new().run(UNKNOWN, listing(UNKNOWN, &format!(r#"<sh>, "env": {env}"#)));
+    assert!(ran.refusal().contains("the limit of 1 MiB"), "{ran:?}");
+}
+
+#[test]
+fn a_host_without_a_file_is_refused() {
+    assert!(mcpvolley("probe --config-host zed -- SELF").refusal().contains("add --config FILE"));
 }
