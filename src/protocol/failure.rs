@@ -41,12 +41,23 @@ pub struct Failure {
     pub class: ErrorClass,
     /// What happened, in words.
     pub detail: String,
+    /// What else is known about it, for code that must not search `detail`.
+    pub reason: Option<FailureReason>,
+}
+
+/// A cause of failure that its class does not show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureReason {
+    /// The call succeeded, and the scenario expects it to be refused.
+    UnexpectedSuccess,
+    /// A rate limit or a quota refused the call.
+    RateLimited,
 }
 
 impl Failure {
     /// A failure of any class.
     pub fn new(class: ErrorClass, detail: impl Into<String>) -> Self {
-        Self { class, detail: detail.into() }
+        Self { class, detail: detail.into(), reason: None }
     }
 
     /// A reply that is not valid, or is past a limit.

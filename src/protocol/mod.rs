@@ -12,6 +12,7 @@ mod json;
 pub mod meta;
 pub mod mirror;
 pub mod negotiate;
+pub mod rate_limit;
 pub mod reply;
 #[warn(missing_docs)]
 mod revision;
@@ -24,7 +25,7 @@ mod tool;
 pub mod tree;
 
 pub use dialect::Dialect;
-pub use failure::{ErrorClass, Failure};
+pub use failure::{ErrorClass, Failure, FailureReason};
 pub use json::{Raw, unquote};
 pub use revision::{Era, Revision, UnknownRevision};
 pub use tool::Tool;

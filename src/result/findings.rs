@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Body, Release, TargetInfo};
-use crate::protocol::rules::Level;
+use crate::protocol::rules::{Level, RuleOutcome};
 
 /// What `check`, `fuzz` and `replay` save.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -30,10 +30,16 @@ pub struct Validation {
     /// From `replay`: the ids of the findings that did not come back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fixed: Vec<String>,
-    /// Every rule, and how often it was put to the test.
+    /// The ids of wrong answers that are not findings of their own, each with the reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub dismissed: BTreeMap<String, String>,
+    /// Every rule, and what the evidence says about it.
     pub rules: Vec<Coverage>,
     /// What was left out, and why.
     pub untested: Vec<String>,
+    /// The lines of `untested` that a pass cannot do without.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_evidence: Vec<String>,
     /// From `check`, when there are replicas to tell apart or they gave themselves away.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
@@ -52,7 +58,7 @@ impl Body {
     }
 }
 
-/// One cause of wrong answers, seen twice.
+/// One cause of wrong answers, seen twice, or a crash.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// Names the cause, and is the same from run to run.
@@ -77,7 +83,14 @@ pub struct Finding {
     pub case: Value,
 }
 
-/// How often one rule was put to the test.
+impl Finding {
+    /// Whether the server crashed or stopped answering good requests, which fails at any level.
+    pub fn is_crash(&self) -> bool {
+        self.rule == "crash"
+    }
+}
+
+/// How often one rule was put to the test, and how it fared.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Coverage {
     /// The rule's id.
@@ -86,6 +99,9 @@ pub struct Coverage {
     pub level: Level,
     /// Zero if nothing could test it.
     pub cases: u64,
+    /// Whether it held, was broken, or was not tested and why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<RuleOutcome>,
 }
 
 /// Whether any replica can take any request.

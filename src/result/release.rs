@@ -39,7 +39,8 @@ pub struct Support {
     pub advertised: bool,
     /// Whether the server agrees to speak it.
     pub accepted: bool,
-    /// Whether no feature failed. Absent when none was tried.
+    /// True if a real call succeeded and no feature failed. False if a feature failed, every call
+    /// hung, or sessions get lost. Absent when nothing showed either.
     pub works: Option<bool>,
     /// Empty unless it is accepted and was tried.
     pub features: Vec<FeatureResult>,

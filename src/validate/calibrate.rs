@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     Error,
     cases::Step,
+    findings::{Gap, Subject, Untested},
     ground::Ground,
     judge::capability,
     lane::{Lane, Stock},
@@ -16,7 +17,7 @@ use super::{
 };
 use crate::{
     mutate::{Base, Catalogue},
-    protocol::{Revision, classify::Capability, code},
+    protocol::{Revision, classify::Capability, code, rules::Reason},
 };
 
 /// A request that takes longer than this would slow every case that starts from it.
@@ -28,26 +29,27 @@ impl Ground {
     pub async fn calibrate(&mut self) -> Result<(), Error> {
         let newest =
             |is_modern| self.revisions.iter().copied().find(|one| one.is_modern() == is_modern);
-        let revisions = [newest(true), newest(false)].into_iter().flatten();
-        for outcome in join_all(revisions.map(|revision| lane(self, revision))).await {
+        let revisions: Vec<_> = [newest(true), newest(false)].into_iter().flatten().collect();
+        let outcomes = join_all(revisions.iter().map(|revision| lane(self, *revision))).await;
+        for (revision, outcome) in revisions.into_iter().zip(outcomes) {
             match outcome {
-                Ok((lane, untested)) => {
+                Ok((lane, gaps)) => {
                     self.lanes.push(lane);
-                    self.untested.extend(untested);
+                    self.gaps.extend(gaps);
                 }
                 Err(why) if self.lanes.is_empty() => {
-                    return Err(Error::Unusable(self.target.secrets.excerpt(&why)));
+                    return Err(Error::Unusable(self.target.secrets.excerpt(&why.detail)));
                 }
-                Err(why) => self.untested.push(format!("The legacy era: {why}.")),
+                Err(why) => self.gaps.push(why.of(Subject::Revision(revision))),
             }
         }
         Ok(())
     }
 }
 
-async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<String>), String> {
+async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<Gap>), Untested> {
     let mut peer = Peer::open(ground, revision).await?;
-    let (mut served, mut unserved, mut untested) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut served, mut unserved, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
     let mut bases = peer.subject.harmless_bases();
     let named = named_reads(&mut peer, &bases).await;
     // Most mutations are tried on the first base, which must not cost megabytes each time.
@@ -62,17 +64,7 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<String>)
             Ok(rounds) => served.push((base, rounds)),
             Err(None) => {}
             Err(Some(answer)) => {
-                let name = base.params["name"].as_str().unwrap_or(&base.method);
-                let name = ground.target.secrets.redact(name);
-                let hint = if base.method == "tools/call" {
-                    "; --tool with --args gives it other arguments"
-                } else {
-                    ""
-                };
-                let seen = ground.target.secrets.excerpt(&answer.to_string());
-                untested.push(format!(
-                    "Mutations of {name:.60} in {revision}, since it got {seen}{hint}."
-                ));
+                gaps.push(unmutated(ground, revision, &base, &answer));
                 // Where there are arguments, they may be what is refused or slow.
                 if base.params == json!({}) {
                     unserved.push(Step::plain(base));
@@ -98,7 +90,21 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<String>)
             catalogue: Catalogue::new(&subject, vec![request.clone()]),
         }));
     }
-    Ok((Lane { subject, stocks, unserved, latency }, untested))
+    Ok((Lane { subject, stocks, unserved, latency }, gaps))
+}
+
+fn unmutated(ground: &Ground, revision: Revision, base: &Base, answer: &Answer) -> Gap {
+    let name = base.params["name"].as_str().unwrap_or(&base.method);
+    let is_named = ground.tool(base).is_some() && ground.named.contains_key(name);
+    let mut why = answer.failure("it");
+    if matches!(answer.end, End::Hang) && base.params != json!({}) && SLOW < ground.target.timeout {
+        why = Untested::new(Reason::TooSlow, format!("it took over {SLOW:?}"));
+    }
+    if ground.tool(base).is_some() && !why.reason.is_obstacle() {
+        why.detail += "; --tool with --args gives it other arguments";
+    }
+    let of = ground.target.secrets.redact(name).to_string();
+    why.of(Subject::Mutations { of, revision, is_named })
 }
 
 /// The first resource, and the first prompt that needs no arguments.
@@ -131,7 +137,8 @@ async fn rounds(
         let patience =
             if base.params == json!({}) { Patience::Full } else { Patience::Within(SLOW) };
         let answer = peer.ask(&request, patience).await.ok_or(None)?.answer;
-        let result = answer.result();
+        // A rate limit may come as a tool error, which is a result.
+        let result = answer.result().filter(|_| answer.obstacle().is_none());
         if learn(peer, base, &answer, result.as_ref()) {
             continue;
         }

@@ -1,11 +1,14 @@
 //! What is learned about a target before any case: its eras, and the tools that may be called.
 
-use std::collections::BTreeMap;
+use std::{cell::RefCell, collections::BTreeMap};
 
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Error, Options, cases::Step, guard::Guard, judge::Setting, lane::Lane};
+use super::{
+    Error, Options, cases::Step, findings::Gap, guard::Guard, health::Health, judge::Setting,
+    lane::Lane,
+};
 use crate::{
     client::{self, Probed, Way},
     mutate::Base,
@@ -36,7 +39,11 @@ pub struct Ground {
     pub policy: Policy,
     /// The newest of those revisions in each era.
     pub lanes: Vec<Lane>,
-    pub untested: Vec<String>,
+    /// Sentences about what is left out by design.
+    pub omissions: Vec<String>,
+    /// What calibration found that cannot be tested.
+    pub gaps: Vec<Gap>,
+    pub health: RefCell<Health>,
 }
 
 impl Ground {
@@ -46,9 +53,9 @@ impl Ground {
         options: &Options,
         stop: &CancellationToken,
     ) -> Result<Self, Error> {
-        let mut untested = Vec::new();
+        let mut omissions = Vec::new();
         if target.http2 == Http2::On {
-            untested.push("HTTP/2: faulty requests can be written only in HTTP/1.1.".to_owned());
+            omissions.push("HTTP/2: faulty requests can be written only in HTTP/1.1.".to_owned());
         }
         // The right answer in one era depends on whether the server has the other.
         let free = Target {
@@ -113,7 +120,9 @@ impl Ground {
             named,
             revisions,
             policy,
-            untested,
+            omissions,
+            gaps: Vec::new(),
+            health: RefCell::default(),
         };
         ground.note_spared_tools();
         Ok(ground)
@@ -174,7 +183,7 @@ impl Ground {
             .collect();
         names.extend((spared.len() > names.len()).then(|| format!("{} more", spared.len() - 20)));
         if !spared.is_empty() {
-            self.untested.push(format!(
+            self.omissions.push(format!(
                 "Tools that were never called: {}. Allow one with --tool NAME.",
                 names.join(", ")
             ));

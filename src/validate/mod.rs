@@ -11,19 +11,22 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod accepted;
 mod calibrate;
 mod cases;
-mod duty;
+
 mod features;
+mod findings;
 mod ground;
 mod guard;
+mod health;
 mod judge;
 mod lane;
-mod ledger;
+mod liveness;
+mod release;
+
 mod link;
 mod peer;
-mod record;
+
 mod replay;
 mod reproducer;
 mod runner;
@@ -37,10 +40,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use accepted::Accepted;
-pub use duty::{Clause, Duty};
+pub use findings::{Accepted, AnyRule, ResponseRule};
 use ground::Ground;
-pub use record::Labels;
+pub use release::Labels;
 pub use replay::replay;
 pub use runner::Budget;
 use runner::Runner;
@@ -52,7 +54,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     client,
     protocol::rules::Level,
-    result::{Body, Document, Status, Validation},
+    result::{Body, Document, Validation},
     scenario::{self, Target, Workload},
     transport,
 };
@@ -124,9 +126,9 @@ pub fn check(
     stop: &CancellationToken,
 ) -> Result<Document, Error> {
     validate(target, options, stop, Body::Check, async |runner, summary| {
-        summary.release = Some(record::tour(runner, labels, summary).await);
-        summary.untested.extend(runner.ground.unmutated());
-        summary.audit = features::audit(runner, summary).await;
+        summary.begin_suite(runner.ground);
+        summary.release = Some(release::tour(runner, labels, &mut summary.gaps).await);
+        summary.audit = Some(features::audit(runner, &mut summary.gaps).await);
         runner.run(cases::fixed(runner.ground).into_iter(), Budget::Cases(u64::MAX), || {}).await;
     })
 }
@@ -142,15 +144,14 @@ pub fn fuzz(
     let began = Instant::now();
     validate(target, options, stop, Body::Fuzz, async |runner, summary| {
         summary.seed = Some(seed);
-        summary.untested.extend(runner.ground.unmutated());
-        summary.untested.extend(
+        summary.begin_suite(runner.ground);
+        summary.omissions.extend(
             (runner.ground.ways.len() > 1)
                 .then(|| "Every URL but the first: check audits replicas.".to_owned()),
         );
         let save = || {
             let Some(Checkpoint(save)) = &options.checkpoint else { return };
-            let mut so_far = summary.clone();
-            so_far.doubt(Status::Interrupted);
+            let so_far = Summary { is_interrupted: true, ..summary.clone() };
             save(so_far.document(runner, began.elapsed(), Body::Fuzz));
         };
         runner.run(cases::seeded(runner.ground, seed), budget, save).await;
@@ -174,6 +175,7 @@ fn validate(
         let work = async {
             campaign(&runner, &mut summary).await;
             runner.investigate().await;
+            runner.last_request().await
         };
         let ended = tokio::select! {
             ended = unless_short(work) => Some(ended),
@@ -181,14 +183,15 @@ fn validate(
             () = report_progress(&runner) => None,
         };
         match ended {
-            Some(Ok(())) => {}
-            Some(Err(shortage)) => summary.cut_short(&shortage),
+            Some(Ok(outcome)) => summary.last_request = Some(outcome),
+            Some(Err(shortage)) => summary.shortage = Some(shortage),
             None => {
-                summary.doubt(Status::Interrupted);
+                summary.is_interrupted = true;
                 let _ = tokio::time::timeout(LAST_CHANCE, unless_short(runner.investigate())).await;
             }
         }
-        Ok(summary.conclude(&runner, began.elapsed(), kind).await)
+        let _ = unless_short(runner.report_crashes()).await;
+        Ok(summary.document(&runner, began.elapsed(), kind))
     })
 }
 
@@ -199,7 +202,6 @@ async fn report_progress(runner: &Runner<'_>) {
     let mut ticks = tokio::time::interval(Duration::from_millis(200));
     loop {
         ticks.tick().await;
-        let ledger = runner.ledger.borrow();
-        report(ledger.cases, ledger.confirmed.len());
+        report(runner.tally.borrow().cases, runner.store.borrow().findings().len());
     }
 }

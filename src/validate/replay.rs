@@ -4,9 +4,16 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::{Error, Options, cases::Case, ledger::Confirmed, runner::Runner, validate};
+use super::{
+    Error, Options,
+    cases::Case,
+    findings::{AnyRule, Confirmed, ResponseRule, Subject, Untested, Violation},
+    runner::Runner,
+    validate,
+};
 use crate::{
-    result::{Body, Document, Finding, Status, Validation},
+    protocol::rules::Reason,
+    result::{Body, Document, Finding, Validation},
     scenario::Target,
 };
 
@@ -34,15 +41,22 @@ pub fn replay(
         .collect();
     options.tools.extend(earlier);
     validate(target, &options, stop, Body::Replay, async |runner, summary| {
-        let again = |finding| async move { (finding, replay_one(runner, finding).await) };
-        let mut outcomes = stream::iter(&saved.findings).map(again).buffered(runner.workers());
-        while let Some((finding, outcome)) = outcomes.next().await {
-            match outcome {
-                Ok(true) => {}
-                Ok(false) => summary.fixed.push(finding.id.clone()),
-                Err(why) => {
-                    summary.untested.push(format!("The finding {}: {why}.", finding.id));
-                    summary.doubt(Status::Inconclusive);
+        if saved.findings.is_empty() {
+            let why = "the file has no findings to replay, so run check or fuzz instead";
+            summary.gaps.push(Untested::new(Reason::NotApplicable, why).of(Subject::Suite));
+        }
+        // A crash takes other cases with it, so those go last, one at a time.
+        let (crashes, others): (Vec<_>, _) = saved.findings.iter().partition(|one| one.is_crash());
+        for (findings, at_once) in [(others, runner.workers()), (crashes, 1)] {
+            let again = |finding| async move { (finding, replay_one(runner, finding).await) };
+            let mut outcomes = stream::iter(findings).map(again).buffered(at_once);
+            while let Some((finding, outcome)) = outcomes.next().await {
+                match outcome {
+                    Ok(true) => {}
+                    Ok(false) => summary.fixed.push(finding.id.clone()),
+                    // The outage is this very finding, and is reported at the end.
+                    Err(_) if finding.is_crash() && runner.is_down() => {}
+                    Err(why) => summary.gaps.push(why.of(Subject::Finding(finding.id.clone()))),
                 }
             }
         }
@@ -50,24 +64,46 @@ pub fn replay(
 }
 
 /// Whether the finding is still there, or why that cannot be told.
-async fn replay_one(runner: &Runner<'_>, finding: &Finding) -> Result<bool, String> {
+async fn replay_one(runner: &Runner<'_>, finding: &Finding) -> Result<bool, Untested> {
+    let unusable = |why: String| Untested::new(Reason::OwnLimit, why);
     let case: Case = serde_json::from_value(finding.case.clone())
-        .map_err(|error| format!("its case is damaged: {error}"))?;
+        .map_err(|error| unusable(format!("its case is damaged: {error}")))?;
     if !case.is_within_limits() {
-        return Err("its case is larger than any that mcpvolley writes".to_owned());
+        return Err(unusable("its case is larger than any that mcpvolley writes".to_owned()));
     }
+    let rule = AnyRule::find(&finding.rule)
+        .ok_or_else(|| unusable("this version of mcpvolley does not have its rule".to_owned()))?;
     if !runner.ground.policy.revisions.contains(&case.revision()) {
-        return Err(format!("the server does not speak {}", case.revision()));
+        let why = format!("the server does not speak {}", case.revision());
+        return Err(Untested::new(Reason::NotApplicable, why));
     }
-    let (verdict, transcript) = runner.alone(&case).await?;
-    runner.ledger.borrow_mut().count(&verdict);
+    let (evidence, transcript) = runner.alone(&case).await?;
+    runner.tally.borrow_mut().count(&evidence);
     // A wrong answer that has become another wrong answer, or none at all, is not fixed.
-    let is_unanswered =
-        |signature: &str| ["silence", "closed", "exit"].iter().any(|end| signature.ends_with(end));
-    let violation = verdict.violations.into_iter().find(|one| {
-        one.cause == finding.id || one.clause.id() == finding.rule || is_unanswered(&one.signature)
-    });
-    let Some(violation) = violation else { return Ok(false) };
-    runner.ledger.borrow_mut().confirm(Confirmed { case, violation, transcript });
-    Ok(true)
+    let is_same = |one: &&Violation| one.rule == rule || one.cause.to_string() == finding.id;
+    let is_in_its_place = |one: &&Violation| {
+        one.rule.is_fault()
+            || one.breaks(ResponseRule::Serve)
+            || one.answer.is_some_and(|answer| answer.is_unanswered())
+    };
+    let violations = || evidence.violations.iter();
+    if let Some(violation) = violations().find(is_same).or(violations().find(is_in_its_place)) {
+        let violation = violation.clone();
+        runner.store.borrow_mut().confirm(Confirmed { case, violation, transcript });
+        return Ok(true);
+    }
+    if needs_result(rule) && !evidence.holds(rule) {
+        let why = "its request no longer gets the result in which it was seen";
+        return Err(Untested::new(Reason::RequestFailed, why));
+    }
+    Ok(false)
+}
+
+/// Whether only a successful request can show that the rule holds. For others, an error may be the fix.
+fn needs_result(rule: AnyRule) -> bool {
+    use ResponseRule::*;
+    matches!(
+        rule,
+        AnyRule::Response(ResultType | Shape | CacheHints | ServerInfo | Output | Progress)
+    )
 }

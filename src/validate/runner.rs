@@ -11,13 +11,15 @@ use futures_util::future::join_all;
 use super::{
     Options,
     cases::{Case, Step, Trial},
+    findings::{AnyRules, Evidence, FindingStore, Suspect, Tally, Untested},
     ground::Ground,
-    judge::Verdict,
-    ledger::{Ledger, Suspect},
     link::End,
-    peer::{Patience, Peer},
+    peer::{Entry, Patience, Peer},
 };
-use crate::protocol::Revision;
+use crate::protocol::{
+    Revision,
+    rules::{Faults, Reason, Rule},
+};
 
 /// A long campaign pauses this often to confirm what it has seen.
 const EPOCH: Duration = Duration::from_secs(20);
@@ -25,18 +27,20 @@ const EPOCH: Duration = Duration::from_secs(20);
 const HISTORY: usize = 24;
 /// After this many cases in a row that could not be sent, there are no more to send.
 const MAX_BARREN: u32 = 10_000;
-/// After this many failures in a row to reach the server, it counts as down.
-const MAX_OUTAGES: u32 = 25;
-const OUTAGE_PAUSE: Duration = Duration::from_millis(200);
+/// After this many silences, a fault is no longer waited for.
+const PATIENT_SILENCES: u8 = 2;
+
+pub type Store = FindingStore<Case, Vec<Entry>>;
 
 pub struct Runner<'g> {
     pub ground: &'g Ground,
     pub options: &'g Options,
-    pub ledger: RefCell<Ledger>,
-    /// Why the server cannot be reached any more.
-    pub down: RefCell<Option<String>>,
-    /// The first case to lose its connection since the last answer, and how many were drawn by then.
-    pub first_lost: RefCell<Option<(Trial, u64)>>,
+    pub tally: RefCell<Tally>,
+    pub store: RefCell<Store>,
+    /// How often each fault, alone, got no reply.
+    silences: RefCell<BTreeMap<Rule, u8>>,
+    /// The faults that the server is known to drop in silence.
+    ignored: Cell<Faults>,
     drawn: Cell<u64>,
     /// The cases that are sent or on their way.
     claimed: Cell<u64>,
@@ -56,8 +60,8 @@ type Seats<'g> = BTreeMap<Revision, (Peer<'g>, VecDeque<Step>)>;
 
 impl<'g> Runner<'g> {
     pub fn new(ground: &'g Ground, options: &'g Options) -> Self {
-        let (ledger, down, first_lost, drawn, claimed) = Default::default();
-        Self { ground, options, ledger, down, first_lost, drawn, claimed }
+        let (tally, store, silences, ignored, drawn, claimed) = Default::default();
+        Self { ground, options, tally, store, silences, ignored, drawn, claimed }
     }
 
     pub fn workers(&self) -> usize {
@@ -80,14 +84,14 @@ impl<'g> Runner<'g> {
         loop {
             let (until, before) = (Instant::now() + left.min(EPOCH), self.claimed.get());
             let next = || {
-                let goes_on = self.claimed.get() < limit && self.down.borrow().is_none();
+                let goes_on = self.claimed.get() < limit && !self.is_down();
                 (goes_on && Instant::now() < until).then(|| source.borrow_mut().next()).flatten()
             };
             join_all(seats.iter_mut().map(|seats| self.work(seats, &next))).await;
             left = left.saturating_sub(EPOCH);
             let is_over = left.is_zero()
                 || [before, limit].contains(&self.claimed.get())
-                || self.down.borrow().is_some()
+                || self.is_down()
                 || source.borrow_mut().peek().is_none();
             if is_over {
                 break;
@@ -95,100 +99,112 @@ impl<'g> Runner<'g> {
             self.investigate().await;
             paused();
         }
-        join_all(seats.into_iter().flatten().map(|(_, (peer, _))| peer.close())).await;
+        let leave = async |(_, (mut peer, history)): (_, (Peer<'g>, _))| {
+            // Only this process can show that it survived its last case.
+            if !self.ground.is_http() && !self.is_down() {
+                self.warm(&mut peer, &history).await;
+            }
+            peer.close().await;
+        };
+        join_all(seats.into_iter().flatten().map(leave)).await;
     }
 
     async fn work(&self, seats: &mut Seats<'g>, next: &impl Fn() -> Option<Trial>) {
-        let (mut barren, mut outages) = (0, 0);
+        let mut barren = 0;
         while let Some(trial) = (barren < MAX_BARREN).then(next).flatten() {
             self.claimed.update(|claimed| claimed + 1);
-            let outcome = self.try_one(seats, trial).await;
-            if outcome != Ok(true) {
-                self.claimed.update(|claimed| claimed - 1);
-            }
-            match outcome {
-                Ok(true) => (barren, outages) = (0, 0),
-                Ok(false) => barren += 1,
-                Err(why) if outages == MAX_OUTAGES => drop(self.down.replace(Some(why))),
-                Err(_) => {
-                    outages += 1;
-                    tokio::time::sleep(OUTAGE_PAUSE).await;
+            let revision = trial.revision;
+            let evidence = match self.try_one(seats, trial).await {
+                Ok(evidence) => evidence,
+                Err(why) => {
+                    if !why.reason.is_refusal() {
+                        let _ = Box::pin(self.prove_alive(revision, false)).await;
+                    }
+                    Some(Evidence::blocked(why.reason, AnyRules::NONE))
                 }
+            };
+            match evidence {
+                Some(evidence) => {
+                    barren = 0;
+                    self.tally.borrow_mut().count(&evidence);
+                }
+                None => {
+                    barren += 1;
+                    self.claimed.update(|claimed| claimed - 1);
+                }
+            }
+            if !self.is_up(revision).await {
+                return;
             }
         }
     }
 
-    /// Whether any of the trial was sent, or why the server could not be reached.
-    async fn try_one(&self, seats: &mut Seats<'g>, trial: Trial) -> Result<bool, String> {
+    /// The evidence of the trial if any of it was sent, or why no peer could be opened for it.
+    async fn try_one(
+        &self,
+        seats: &mut Seats<'g>,
+        trial: Trial,
+    ) -> Result<Option<Evidence>, Untested> {
         let (index, revision) = (self.drawn.replace(self.drawn.get() + 1), trial.revision);
         let seated = if trial.is_opening { None } else { seats.remove(&revision) };
         let (mut peer, mut history) = match seated {
             Some(seat) => seat,
             None => Box::pin(self.seat(&trial)).await?,
         };
-        let (mut verdict, mut was_sent, mut is_suspect) = (Verdict::default(), false, false);
+        let (mut evidence, mut is_suspect) = (None::<Evidence>, false);
         for (place, step) in trial.steps.iter().enumerate() {
-            let patience = Patience::Brisk { ignored: self.ledger.borrow().ignored };
-            let Some(mut judged) = peer.step(step, patience).await else { continue };
-            match &judged.answer.end {
-                End::Unreachable(why) => return Err(why.clone()),
-                End::Lost(_) => {
-                    self.first_lost
-                        .borrow_mut()
-                        .get_or_insert_with(|| (trial.clone(), self.drawn.get()));
-                }
-                End::Silence => self.ledger.borrow_mut().note_silence(judged.faults),
-                _ => {
-                    self.first_lost.borrow_mut().take_if(|(_, drawn)| index >= *drawn);
-                    peer.is_spent |= judged.lost_session;
-                }
+            let patience = Patience::Brisk { ignored: self.ignored.get() };
+            let Some(judged) = peer.step(step, patience).await else { continue };
+            if matches!(judged.answer.end, End::Silence) {
+                self.note_silence(judged.faults);
             }
-            for violation in judged.verdict.violations.drain(..) {
-                let steps = trial.steps[..=place].to_vec();
-                let (case, mut ledger) =
-                    (Case::Trial(Trial { steps, ..trial }), self.ledger.borrow_mut());
-                if ledger.wants(&violation, &case) {
-                    is_suspect |= violation.faults.is_empty();
-                    ledger.suspect(Suspect {
-                        case,
-                        violation,
-                        history: history.clone().into(),
-                        index,
-                    });
-                }
+            peer.is_spent |=
+                matches!(judged.obstacle(), Some(Reason::SessionLost | Reason::ServerDown));
+            if !judged.evidence.violations.is_empty() {
+                let case = Case::Trial(Trial { steps: trial.steps[..=place].to_vec(), ..trial });
+                let is_new = self.suspect(&case, &judged.evidence, &history, index);
+                is_suspect |= is_new && judged.faults.is_empty();
             }
-            verdict.absorb(judged.verdict);
-            was_sent = true;
+            evidence.get_or_insert_default().absorb(judged.evidence);
             if peer.is_spent {
                 break;
             }
         }
-        if was_sent {
-            self.ledger.borrow_mut().count(&verdict);
+        if evidence.is_some() {
             history.extend(trial.steps);
             history.drain(..history.len().saturating_sub(HISTORY));
         }
         // A peer that an earlier case has broken would fail every later one.
-        if peer.is_spent || trial.is_opening || is_suspect && !Box::pin(self.warm(&mut peer)).await
-        {
+        let is_done = peer.is_spent || trial.is_opening;
+        if is_done || is_suspect && !Box::pin(self.warm(&mut peer, &history)).await {
             Box::pin(peer.close()).await;
         } else {
             seats.insert(revision, (peer, history));
         }
-        Ok(was_sent)
+        Ok(evidence)
     }
 
-    async fn seat(&self, trial: &Trial) -> Result<(Peer<'g>, VecDeque<Step>), String> {
-        let mut peer = self.peer_for(trial).await?;
+    fn note_silence(&self, faults: Faults) {
+        let Some(rule) = faults.binding().filter(|rule| faults == (*rule).into()) else { return };
+        let mut silences = self.silences.borrow_mut();
+        let count = silences.entry(rule).or_default();
+        *count = count.saturating_add(1);
+        if *count >= PATIENT_SILENCES {
+            self.ignored.update(|ignored| ignored | faults);
+        }
+    }
+
+    async fn seat(&self, trial: &Trial) -> Result<(Peer<'g>, VecDeque<Step>), Untested> {
+        let (mut peer, history) = (self.peer_for(trial).await?, VecDeque::new());
         peer.transcript = None;
         if !trial.is_opening && !self.ground.is_http() {
-            self.warm(&mut peer).await;
+            self.warm(&mut peer, &history).await;
         }
-        Ok((peer, VecDeque::new()))
+        Ok((peer, history))
     }
 
     /// A new peer, after any handshake that the trial does not leave out or make itself.
-    pub async fn peer_for(&self, trial: &Trial) -> Result<Peer<'g>, String> {
+    pub async fn peer_for(&self, trial: &Trial) -> Result<Peer<'g>, Untested> {
         let ground = self.ground;
         match trial.steps.first() {
             Some(step) if !ground.is_shareable(step) => {
@@ -203,33 +219,48 @@ impl<'g> Runner<'g> {
         Some(self.ground.lane(revision)?.stocks.first()?.step(Vec::new()))
     }
 
-    /// Whether a good request is served.
-    async fn warm(&self, peer: &mut Peer<'g>) -> bool {
-        let Some(step) = self.good_step(peer.subject.revision) else { return true };
+    /// Whether a good request is served, after the steps of `history`.
+    async fn warm(&self, peer: &mut Peer<'g>, history: &VecDeque<Step>) -> bool {
+        let revision = peer.subject.revision;
+        let Some(step) = self.good_step(revision) else { return true };
         let Some(judged) = peer.step(&step, Patience::Full).await else { return true };
         // A banner comes only before the first answer.
-        self.suspect_all(
-            &Case::Trial(Trial {
-                revision: peer.subject.revision,
-                steps: vec![step],
-                is_opening: true,
-            }),
-            &judged.verdict,
-        );
+        let trial = Trial { revision, steps: vec![step], is_opening: history.is_empty() };
+        self.suspect(&Case::Trial(trial), &judged.evidence, history, 0);
         judged.answer.result().is_some()
     }
 
-    pub fn suspect_all(&self, case: &Case, verdict: &Verdict) {
-        let mut ledger = self.ledger.borrow_mut();
-        for violation in verdict.violations.iter().cloned() {
-            if ledger.wants(&violation, case) {
-                ledger.suspect(Suspect {
-                    case: case.clone(),
-                    violation,
-                    history: Vec::new(),
-                    index: 0,
+    /// Counts a case that ran on a peer of its own, and has its violations tried again.
+    pub fn record(&self, case: &Case, evidence: &Evidence) {
+        if !evidence.tested().is_empty() || evidence.blocked.is_some() {
+            self.tally.borrow_mut().count(evidence);
+        }
+        self.suspect(case, evidence, &VecDeque::new(), 0);
+    }
+
+    /// Keeps the violations that are worth a second try, and tells whether there were any.
+    fn suspect(
+        &self,
+        case: &Case,
+        evidence: &Evidence,
+        history: &VecDeque<Step>,
+        index: u64,
+    ) -> bool {
+        let (mut store, mut is_kept) = (self.store.borrow_mut(), false);
+        for (violation, why) in &evidence.dismissed {
+            store.dismiss(violation, why.clone());
+        }
+        for violation in &evidence.violations {
+            if store.wants(violation, case) {
+                let history = (!history.is_empty()).then(|| {
+                    let steps = history.clone().into();
+                    Case::Trial(Trial { revision: case.revision(), steps, is_opening: false })
                 });
+                let (case, violation) = (case.clone(), violation.clone());
+                store.suspect(Suspect { case, violation, history, index });
+                is_kept = true;
             }
         }
+        is_kept
     }
 }

@@ -4,13 +4,16 @@ use futures_util::{StreamExt, stream};
 
 use super::{
     cases::{Case, Step, Trial},
-    duty::{Clause, Duty},
     features,
-    judge::{Verdict, Violation},
-    ledger::{Confirmed, Suspect},
+    findings::{
+        self, Evidence, Suspect, Untested, Violation,
+        triage::{self, Control, Dismissal},
+    },
+    liveness::server_down,
     peer::{Entry, Patience, Peer},
     runner::Runner,
 };
+use crate::protocol::rules::Reason;
 
 /// The most tries that go into making one case smaller.
 const MAX_SHRINKS: usize = 40;
@@ -19,73 +22,83 @@ const AT_ONCE: usize = 3;
 /// How many whole retries in a row must be served before a partial one is held against the server.
 const CONTROLS: usize = 8;
 
+type Confirmed = findings::Confirmed<Case, Vec<Entry>>;
+
+/// Why a second try gave no finding.
+enum Miss {
+    Cleared(Dismissal),
+    Blocked(Untested),
+}
+
 impl Runner<'_> {
     pub async fn investigate(&self) {
-        while self.down.borrow().is_none() {
-            let suspects = self.ledger.borrow_mut().next_suspects();
+        while !self.is_down() {
+            let suspects = self.store.borrow_mut().next_suspects();
             if suspects.is_empty() {
                 return;
             }
             let at_once = if self.workers() == 1 { 1 } else { AT_ONCE };
-            let each = async |suspect: Suspect| match self.confirm(&suspect).await {
-                Some(first) => {
+            let each = async |suspect: Suspect<Case>| match self.confirm(&suspect).await {
+                Ok(first) => {
                     let smallest = self.shrink(first).await;
-                    self.ledger.borrow_mut().confirm(smallest);
+                    self.store.borrow_mut().confirm(smallest);
                 }
-                None => self.ledger.borrow_mut().unconfirmed.push(suspect.violation),
+                Err(Miss::Cleared(why)) => self.store.borrow_mut().dismiss(&suspect.violation, why),
+                Err(Miss::Blocked(why)) => {
+                    self.store.borrow_mut().leave_unverified(suspect.violation, why);
+                }
             };
             stream::iter(suspects).for_each_concurrent(at_once, &each).await;
         }
     }
 
-    /// Runs a case on a peer of its own. The verdict is that of its last step.
-    pub async fn alone(&self, case: &Case) -> Result<(Verdict, Vec<Entry>), String> {
-        let (verdict, mut peer) = match case {
-            Case::Trial(trial) => {
-                let mut peer = self.peer_for(trial).await?;
-                match play(&mut peer, trial).await {
-                    Some(verdict) => (verdict, peer),
-                    None => {
-                        peer.close().await;
-                        return Err("it cannot be sent to this server".to_owned());
-                    }
-                }
-            }
-            Case::Feature { revision, feature } => {
-                let mut peer = Peer::open(self.ground, *revision).await?;
+    /// Runs a case on a peer of its own. The evidence is that of its last step.
+    pub async fn alone(&self, case: &Case) -> Result<(Evidence, Vec<Entry>), Untested> {
+        if self.is_down() {
+            return Err(server_down());
+        }
+        let mut peer = match case {
+            Case::Trial(trial) => self.peer_for(trial).await?,
+            Case::Feature { revision, .. } => Peer::open(self.ground, *revision).await?,
+        };
+        let evidence = match case {
+            Case::Trial(trial) => play(&mut peer, trial).await,
+            Case::Feature { feature, .. } => {
                 let tried = features::try_out(*feature, &mut peer).await;
-                if tried.outcome == crate::result::FeatureOutcome::Untested {
-                    peer.close().await;
-                    return Err(tried.detail);
-                }
                 features::keep_essentials(*feature, &mut peer);
-                (tried.verdict, peer)
+                tried.untested.map_or(Ok(tried.evidence), Err)
             }
         };
         let transcript = peer.transcript.take().unwrap_or_default();
         peer.close().await;
-        Ok((verdict, transcript))
+        // A server that is down answers every case wrongly, and that is one finding.
+        if !self.is_up(case.revision()).await {
+            return Err(server_down());
+        }
+        Ok((evidence?, transcript))
     }
 
     /// Alone, then after a good request, then after all that went before.
-    async fn confirm(&self, suspect: &Suspect) -> Option<Confirmed> {
-        let Case::Trial(trial) = &suspect.case else {
-            return self.reproduce(suspect.case.clone(), &suspect.violation).await;
+    async fn confirm(&self, suspect: &Suspect<Case>) -> Result<Confirmed, Miss> {
+        let mut miss = match self.reproduce(suspect.case.clone(), &suspect.violation).await {
+            Ok(confirmed) => return Ok(confirmed),
+            Err(miss) => miss,
         };
+        let Case::Trial(trial) = &suspect.case else { return Err(miss) };
         let good = self.good_step(trial.revision).filter(|_| !trial.is_opening);
-        let mut preludes = vec![Vec::new()];
-        preludes.extend(good.clone().map(|good| vec![good]));
-        if !suspect.history.is_empty() {
-            preludes.push(good.into_iter().chain(suspect.history.iter().cloned()).collect());
+        let mut preludes = Vec::from_iter(good.clone().map(|good| vec![good]));
+        if let Some(Case::Trial(history)) = &suspect.history {
+            preludes.push(good.into_iter().chain(history.steps.iter().cloned()).collect());
         }
         for prelude in preludes {
             let steps = [prelude, trial.steps.clone()].concat();
-            let case = Case::Trial(Trial { steps, ..*trial });
-            if let Some(confirmed) = self.reproduce(case, &suspect.violation).await {
-                return Some(confirmed);
+            match self.reproduce(Case::Trial(Trial { steps, ..*trial }), &suspect.violation).await {
+                Ok(confirmed) => return Ok(confirmed),
+                Err(blocked @ Miss::Blocked(_)) => miss = blocked,
+                Err(Miss::Cleared(_)) => {}
             }
         }
-        None
+        Err(miss)
     }
 
     async fn shrink(&self, mut best: Confirmed) -> Confirmed {
@@ -96,8 +109,7 @@ impl Runner<'_> {
                 if tries > MAX_SHRINKS {
                     break 'smaller;
                 }
-                if let Some(confirmed) = self.reproduce(Case::Trial(smaller), &best.violation).await
-                {
+                if let Ok(confirmed) = self.reproduce(Case::Trial(smaller), &best.violation).await {
                     best = confirmed;
                     continue 'smaller;
                 }
@@ -107,64 +119,70 @@ impl Runner<'_> {
         best
     }
 
-    async fn reproduce(&self, case: Case, like: &Violation) -> Option<Confirmed> {
-        let (verdict, transcript) = self.alone(&case).await.ok()?;
-        // With fewer faults, the same answer may be put down to another rule.
-        let is_about_faults = |one: &Violation| matches!(one.clause, Clause::Fault(_));
-        let is_alike = |one: &&Violation| {
-            let is_same_answer = one.signature == like.signature
-                && is_about_faults(like)
-                && (is_about_faults(one) || one.clause == Clause::Duty(Duty::Serve));
-            one.level >= like.level && (one.cause == like.cause || is_same_answer)
-        };
-        let violation = verdict.violations.iter().find(is_alike)?.clone();
-        Some(Confirmed { case, violation, transcript })
+    async fn reproduce(&self, case: Case, like: &Violation) -> Result<Confirmed, Miss> {
+        let (evidence, transcript) =
+            self.alone(&case).await.map_err(|why| match why.reason.is_obstacle() {
+                true => Miss::Blocked(why),
+                false => Miss::Cleared(Dismissal::NotReproduced),
+            })?;
+        match evidence.violations.iter().find(|again| triage::reproduces(again, like)) {
+            Some(violation) => Ok(Confirmed { case, violation: violation.clone(), transcript }),
+            None => Err(Miss::Cleared(triage::unreproduced(like, &evidence))),
+        }
     }
 }
 
-async fn play(peer: &mut Peer<'_>, trial: &Trial) -> Option<Verdict> {
-    let (last, earlier) = trial.steps.split_last()?;
+async fn play(peer: &mut Peer<'_>, trial: &Trial) -> Result<Evidence, Untested> {
+    let unsendable = || Untested::new(Reason::NotApplicable, "it cannot be sent to this server");
+    let (last, earlier) = trial.steps.split_last().ok_or_else(unsendable)?;
     for step in earlier {
-        peer.step(step, Patience::BRISK).await;
+        let judged = peer.step(step, Patience::BRISK).await;
+        // The last step may go wrong only after this one has been read.
+        if let Some(judged) = judged.filter(|one| one.obstacle().is_some() && !one.lost_session()) {
+            return Err(judged.failure("an earlier request"));
+        }
         if peer.is_spent {
-            return None;
+            return Err(unsendable());
         }
     }
-    let judged = peer.ask(last, Patience::Full).await?;
-    if matches!(judged.answer.end, super::link::End::Unreachable(_)) || judged.verdict.is_evaded {
-        return None;
+    let judged = peer.ask(last, Patience::Full).await.ok_or_else(unsendable)?;
+    if judged.obstacle().is_some() {
+        return Err(judged.failure("it"));
     }
-    let mut verdict = judged.verdict;
-    // A tool may refuse a call for reasons of its own, such as having run before.
-    let is_refusal =
-        |one: &Violation| one.clause == Clause::Duty(Duty::Serve) && judged.answer.code().is_some();
-    let base = &last.request.base;
-    if verdict.violations.iter().any(is_refusal) && base.params != serde_json::json!({}) {
-        let transcript = peer.transcript.take();
-        let is_protocol = judged.answer.code() != Some(crate::protocol::code::INVALID_PARAMS);
-        if !is_protocol && (last.request.mutations.is_empty() || peer.result(base).await.is_none())
-        {
-            verdict.violations.retain(|one| !is_refusal(one));
+    let (mut evidence, mut failed) = (judged.evidence, Vec::new());
+    let transcript = peer.transcript.take();
+    for control in evidence.violations.iter().filter_map(triage::control_for) {
+        if !is_served(peer, last, control).await? {
+            failed.push(control);
         }
-        peer.transcript = transcript;
-    }
-    // Behind a balancer, a retry may be refused for its state, whatever else it lacks.
-    let is_unasked = |one: &Violation| one.clause == Clause::Duty(Duty::AskAgain);
-    if verdict.violations.iter().any(is_unasked) && !retries_are_served(peer, last).await {
-        verdict.violations.retain(|one| !is_unasked(one));
-    }
-    Some(verdict)
-}
-
-async fn retries_are_served(peer: &mut Peer<'_>, step: &Step) -> bool {
-    let whole = Step { round: step.round, ..Step::plain(step.request.base.clone()) };
-    let (transcript, mut are_served) = (peer.transcript.take(), true);
-    for _ in 0..CONTROLS {
-        let judged = peer.step(&whole, Patience::Full).await;
-        are_served &= judged.is_some_and(|judged| judged.answer.result().is_some());
     }
     peer.transcript = transcript;
-    are_served
+    triage::sift(&mut evidence, &failed);
+    Ok(evidence)
+}
+
+/// Whether the control of a step is served.
+async fn is_served(peer: &mut Peer<'_>, step: &Step, control: Control) -> Result<bool, Untested> {
+    let plain = Step::plain(step.request.base.clone());
+    let (request, times) = match control {
+        // With no parameters, there is nothing that the server could have its own reasons to refuse.
+        Control::PlainCall if plain.request.base.params == serde_json::json!({}) => {
+            return Ok(true);
+        }
+        Control::PlainCall if step.request.mutations.is_empty() => return Ok(false),
+        Control::PlainCall => (plain, 1),
+        Control::WholeRetry => (Step { round: step.round, ..plain }, CONTROLS),
+    };
+    for _ in 0..times {
+        match peer.ask(&request, Patience::Full).await {
+            Some(judged) if judged.obstacle().is_some() => {
+                return Err(judged.failure("its control"));
+            }
+            Some(judged) if judged.answer.result().is_some() => {}
+            _ => return Ok(false),
+        }
+    }
+    Ok(true)
 }
 
 /// The trial with earlier steps left out, with a mutation left out, or on the plainest request.

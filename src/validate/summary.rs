@@ -1,62 +1,49 @@
-//! From the ledger to the saved result.
+//! Gathers what a command observed, has the verdict decided, and writes the result.
 
 use std::{cmp::Reverse, time::Duration};
 
 use super::{
     cases::Case,
-    duty::{Clause, Duty},
-    judge::Verdict,
-    ledger::Confirmed,
-    peer::Peer,
+    features::AuditEvidence,
+    findings::{
+        Breach, Cause, Confirmed, Gap, Observations, Subject, Tally, Untested, decide,
+        triage::Dismissal,
+    },
+    ground::Ground,
+    peer::Entry,
+    release::ReleaseEvidence,
     reproducer::reproducer,
-    runner::Runner,
-    shortage::unless_short,
+    runner::{Runner, Store},
 };
 use crate::{
-    protocol::rules::Level,
-    result::{
-        Audit, Body, Coverage, Document, FeatureOutcome, Finding, Release, Status, Validation,
-        Warning,
-    },
+    protocol::rules::{Level, Reason},
+    result::{Body, Document, Finding, Validation, Warning},
 };
 
-/// What a command adds to the runner's ledger.
+/// What a command adds to the runner's evidence.
 #[derive(Clone, Default)]
 pub struct Summary {
     pub seed: Option<u64>,
     pub fixed: Vec<String>,
-    pub untested: Vec<String>,
-    pub audit: Option<Audit>,
-    /// The causes that fail the audit, if they are confirmed.
-    pub audit_causes: Vec<String>,
-    pub release: Option<Release>,
-    /// For each feature of the release, in order: the causes behind its outcome.
-    pub feature_causes: Vec<Vec<String>>,
-    status: Option<Status>,
-    warnings: Vec<Warning>,
+    /// Sentences about what the command leaves out by design.
+    pub omissions: Vec<String>,
+    pub gaps: Vec<Gap>,
+    /// Whether the command is meant to call the tools that it may. `replay` is not.
+    pub calls_tools: bool,
+    pub audit: Option<AuditEvidence>,
+    pub release: Option<ReleaseEvidence>,
+    pub last_request: Option<Result<(), Untested>>,
+    pub is_interrupted: bool,
+    /// What this machine ran out of, if that ended the command.
+    pub shortage: Option<String>,
 }
 
 impl Summary {
-    pub fn doubt(&mut self, status: Status) {
-        self.status = self.status.max(Some(status));
-    }
-
-    pub fn cut_short(&mut self, shortage: &str) {
-        let message = format!("Ended early, through no fault of the server: {shortage}.");
-        self.warnings.push(Warning::new("local_resources", message));
-        self.doubt(Status::Inconclusive);
-    }
-
-    pub async fn conclude(
-        self,
-        runner: &Runner<'_>,
-        elapsed: Duration,
-        kind: fn(Box<Validation>) -> Body,
-    ) -> Document {
-        if let Ok(Some(outage)) = unless_short(outage(runner)).await {
-            runner.ledger.borrow_mut().confirm(outage);
-        }
-        self.document(runner, elapsed, kind)
+    /// Starts the summary of `check` or `fuzz` with what calibration could not test.
+    pub fn begin_suite(&mut self, ground: &Ground) {
+        self.calls_tools = true;
+        self.omissions.extend(ground.unmutated());
+        self.gaps.extend(ground.gaps.iter().cloned());
     }
 
     pub fn document(
@@ -65,155 +52,146 @@ impl Summary {
         elapsed: Duration,
         kind: fn(Box<Validation>) -> Body,
     ) -> Document {
-        let (ground, options, ledger) = (runner.ground, runner.options, runner.ledger.borrow());
-        let mut findings: Vec<_> =
-            ledger.confirmed.values().map(|one| finding(runner, one)).collect();
-        findings.sort_by_key(|finding| (finding.accepted, Reverse(finding.level)));
-        self.settle(&findings);
-        let fail_on = options.fail_on.unwrap_or(Level::Must);
-        if findings.iter().any(|finding| !finding.accepted && finding.level >= fail_on) {
-            self.doubt(Status::Failed);
+        let (ground, options) = (runner.ground, runner.options);
+        let (store, tally) = (runner.store.borrow(), runner.tally.borrow());
+        if self.calls_tools {
+            self.add_tool_gaps(ground);
         }
+        self.gaps.extend(unverified(runner, &store));
+        let audit = self.audit.as_ref().and_then(|audit| audit.conclude(&store));
+        self.gaps.extend(audit.as_ref().and_then(AuditEvidence::gap));
+        let audit_findings = self.audit.iter().flat_map(|audit| audit.findings(&store));
+        let audit_causes: Vec<&Cause> = audit_findings.map(|one| &one.violation.cause).collect();
 
-        let mut warnings = ground.probed.warnings.clone();
-        warnings.append(&mut self.warnings);
-        let mut unconfirmed: Vec<_> =
-            ledger.unconfirmed.iter().map(|one| one.cause.as_str()).collect();
-        unconfirmed.retain(|cause| {
-            !ledger.confirmed.contains_key(*cause)
-                && !cause.ends_with("silence")
-                && !cause.ends_with("unanswered")
-        });
-        unconfirmed.sort_unstable();
-        unconfirmed.dedup();
-        if !unconfirmed.is_empty() {
-            let message = format!(
-                "Seen once, and not again alone, so not reported: {}.",
-                unconfirmed.join(", ")
-            );
-            warnings.push(Warning::new("unconfirmed", message));
+        let (mut findings, mut breaches) = (Vec::new(), Vec::new());
+        for confirmed in store.findings() {
+            let (saved, violation) = (finding(runner, confirmed), &confirmed.violation);
+            breaches.push(Breach {
+                level: violation.level,
+                is_crash: violation.is_crash(),
+                fails_audit: audit_causes.contains(&&violation.cause),
+                is_accepted: saved.accepted,
+            });
+            findings.push(saved);
         }
-        if ledger.evaded > 0 {
-            let message = format!(
-                "{} of {} cases show nothing, as they got 401, 403, 408, 429 or a 404 for their session; lower --concurrency if the server limits its rate.",
-                ledger.evaded, ledger.cases
-            );
-            warnings.push(Warning::new("cases_put_off", message));
-        }
-        let serves_nothing = ground.lanes.iter().all(|lane| lane.stocks.is_empty());
-        if serves_nothing
-            || ledger.evaded > ledger.cases / 2
-            || ledger.cases == 0 && self.seed.is_some()
-        {
-            self.doubt(Status::Inconclusive);
-        }
-
-        let mut target = ground.probed.probe.target.clone();
-        let spoken = ground.revisions[0];
-        target.protocol = spoken;
-        if self.release.is_none() {
-            target.era = spoken.era();
-        }
-        let coverage = |clause: Clause| Coverage {
-            rule: clause.id().to_owned(),
-            level: clause.level(),
-            cases: ledger.tested[clause.index()],
+        findings.sort_by_key(|one| (one.accepted, Reverse(one.level), one.id.clone()));
+        self.fixed.retain(|id| findings.iter().all(|one| one.id != *id));
+        let observed = Observations {
+            tally: tally.clone(),
+            findings: breaches,
+            gaps: self.gaps,
+            last_request: self.last_request,
+            is_interrupted: self.is_interrupted,
         };
+        let verdict = decide(&observed, options.fail_on.unwrap_or(Level::Must));
+
+        let sentence = |mut gap: Gap| {
+            gap.why.detail = ground.target.secrets.excerpt(&gap.why.detail);
+            gap.to_string()
+        };
+        let missing_evidence: Vec<_> = verdict.missing.into_iter().map(sentence).collect();
+        let mut untested = [&missing_evidence[..], &ground.omissions, &self.omissions].concat();
+        untested.extend(verdict.left_out.into_iter().map(sentence));
+        let mut target = ground.probed.probe.target.clone();
+        target.protocol = ground.revisions[0];
+        if self.release.is_none() {
+            target.era = target.protocol.era();
+        }
+        let dismissed = store.dismissed().map(|(cause, why)| (cause.to_string(), why.to_string()));
         let validation = Validation {
             target,
-            cases: ledger.cases,
+            cases: tally.cases,
             elapsed_s: elapsed.as_secs_f64(),
             seed: self.seed,
             named_tools: ground.named.clone(),
             behind_proxy: options.behind_proxy,
             findings,
             fixed: self.fixed,
-            rules: Clause::all().map(coverage).collect(),
-            untested: [&ground.untested[..], &self.untested].concat(),
-            audit: self.audit,
-            release: self.release,
+            dismissed: dismissed.collect(),
+            rules: tally.coverage(store.broken_rules()),
+            untested,
+            missing_evidence,
+            audit,
+            release: self.release.map(|release| release.conclude(ground, &store)),
         };
-        Document::new(kind(Box::new(validation)), self.status.unwrap_or(Status::Passed), warnings)
+        let mut warnings = ground.probed.warnings.clone();
+        warnings.extend(self.shortage.map(|shortage| {
+            let message = format!("Ended early, through no fault of the server: {shortage}.");
+            Warning::new("local_resources", message)
+        }));
+        warnings.extend(unconfirmed(&store).into_iter().chain(refused(&tally)));
+        Document::new(kind(Box::new(validation)), verdict.status, warnings)
     }
 
-    /// A feature, or the audit, fails only by what was confirmed.
-    fn settle(&mut self, findings: &[Finding]) {
-        let among = |causes: &[String]| -> Vec<&Finding> {
-            findings.iter().filter(|one| causes.contains(&one.id)).collect()
+    /// Each named tool that never succeeded, or else all the tools, if none did.
+    fn add_tool_gaps(&mut self, ground: &Ground) {
+        let tools = &ground.health.borrow().tools;
+        let never = |why: &Untested| {
+            Untested::new(why.reason, format!("no call succeeded, and {}", why.detail))
         };
-        let mut causes = self.feature_causes.iter();
-        for support in self.release.iter_mut().flat_map(|release| &mut release.revisions) {
-            for (feature, causes) in support
-                .features
-                .iter_mut()
-                .zip(&mut causes)
-                .filter(|(_, causes)| !causes.is_empty())
-            {
-                if among(causes).is_empty() {
-                    feature.outcome = FeatureOutcome::Untested;
-                    feature.detail = format!("not confirmed by a second try: {}", feature.detail);
-                }
-            }
-            let fails =
-                support.features.iter().any(|feature| feature.outcome == FeatureOutcome::Fails);
-            support.works = (!support.features.is_empty()).then_some(!fails);
+        for name in ground.named.keys() {
+            let why = match tools.get(name) {
+                Some(Ok(())) => continue,
+                Some(Err(why)) => never(why),
+                None => Untested::new(Reason::OwnLimit, "no call of it could be sent safely"),
+            };
+            self.gaps
+                .retain(|gap| !matches!(&gap.subject, Subject::Mutations { of, .. } if of == name));
+            self.gaps.push(why.of(Subject::NamedTool(name.clone())));
         }
-        let Some(audit) = &mut self.audit else { return };
-        match among(&self.audit_causes)[..] {
-            [] if audit.status == Status::Failed => {
-                (audit.status, audit.message) = (
-                    Status::Inconclusive,
-                    "A failure did not come back on a second try.".to_owned(),
-                );
-            }
-            [] => {}
-            ref confirmed if confirmed.iter().all(|finding| finding.accepted) => return,
-            ref confirmed => {
-                audit.message =
-                    confirmed.iter().map(|one| &*one.message).collect::<Vec<_>>().join(" ")
-            }
+        if ground.named.is_empty() && tools.values().all(Result::is_err) {
+            let failures = tools.values().filter_map(|outcome| outcome.as_ref().err());
+            let worst = failures.max_by_key(|why| why.reason.is_obstacle());
+            self.gaps.extend(worst.map(|why| never(why).of(Subject::Calls)));
         }
-        self.status = self.status.max(Some(audit.status));
     }
 }
 
-/// A server that is reached by its URL cannot be started again, so its end is reported as seen.
-async fn outage(runner: &Runner<'_>) -> Option<Confirmed> {
-    let why = runner.down.take()?;
-    let revision = runner.ground.revisions[0];
-    let good = || Some(runner.ground.lane(revision)?.trial(runner.good_step(revision)));
-    let trial = runner.first_lost.take().map(|(trial, _)| trial).or_else(good)?;
-    let mut peer = Peer::connect(runner.ground, trial.revision, &runner.ground.ways[0]).await.ok();
-    for step in &trial.steps {
-        peer.iter_mut().for_each(|peer| peer.note(&step.request));
+/// The suspects that could not be tried again, but for those that the user would accept anyway.
+fn unverified(runner: &Runner<'_>, store: &Store) -> Vec<Gap> {
+    let mut gaps = Vec::new();
+    for (violation, why) in store.unverified() {
+        let (id, level) = (violation.cause.to_string(), violation.level);
+        if !runner.options.accepted.covers(&id, violation.rule.id(), level) {
+            let why = Untested::new(why.reason, format!("on the second try, {why}"));
+            gaps.push(why.of(Subject::SecondTry { id, level, is_crash: violation.is_crash() }));
+        }
     }
-    let mut violation =
-        Verdict::default().fail(Duty::Survive, "the server goes on serving", why).clone();
-    violation.because("unreachable").message =
-        "The server went down and stayed down. The case is the first that lost its \
-        connection; with --concurrency 1, that is the one at fault."
-            .to_owned();
-    let transcript = peer.and_then(|peer| peer.transcript).unwrap_or_default();
-    Some(Confirmed { case: Case::Trial(trial), violation, transcript })
+    gaps
 }
 
-fn finding(runner: &Runner<'_>, Confirmed { case, violation, transcript }: &Confirmed) -> Finding {
+fn unconfirmed(store: &Store) -> Option<Warning> {
+    let once = store.dismissed().filter(|(_, why)| **why == Dismissal::NotReproduced);
+    let ids: Vec<_> = once.map(|(cause, _)| cause.to_string()).collect();
+    let message = format!("Seen once, and not again alone, so not reported: {}.", ids.join(", "));
+    (!ids.is_empty()).then(|| Warning::new("unconfirmed", message))
+}
+
+fn refused(tally: &Tally) -> Option<Warning> {
+    let count = |(reason, count): (&Reason, &u64)| format!("{count} {}", reason.describe());
+    let counts: Vec<_> = tally.blocked.iter().map(count).collect();
+    let (blocked, cases) = (tally.blocked_cases(), tally.cases);
+    let message = format!("{blocked} of {cases} cases show nothing: {}.", counts.join(", "));
+    (blocked > 0).then(|| Warning::new("cases_put_off", message))
+}
+
+fn finding(runner: &Runner<'_>, confirmed: &Confirmed<Case, Vec<Entry>>) -> Finding {
+    let Confirmed { case, violation, transcript } = confirmed;
     let secrets = &runner.ground.target.secrets;
     // A message that was indented JSON is mostly spaces.
     let squeezed = |line| secrets.excerpt(line).split_whitespace().collect::<Vec<_>>().join(" ");
     let observed = violation.observed.lines().map(squeezed);
-    let mut finding = Finding {
-        id: violation.cause.clone(),
-        rule: violation.clause.id().to_owned(),
+    let id = violation.cause.to_string();
+    Finding {
+        accepted: runner.options.accepted.covers(&id, violation.rule.id(), violation.level),
+        id,
+        rule: violation.rule.id().to_owned(),
         level: violation.level,
         message: violation.message.clone(),
-        specification: violation.clause.address(case.revision()),
+        specification: violation.rule.address(case.revision()),
         expected: secrets.excerpt(&violation.expected),
         observed: observed.take(12).collect::<Vec<_>>().join("\n"),
         reproducer: reproducer(transcript, &runner.ground.ways[0], secrets),
-        accepted: false,
         case: serde_json::to_value(case).expect("a case is plain data"),
-    };
-    finding.accepted = runner.options.accepted.covers(&finding);
-    finding
+    }
 }

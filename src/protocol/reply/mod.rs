@@ -8,7 +8,10 @@ use read::read_object;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{ErrorClass, Failure, Raw};
+use super::{
+    ErrorClass, Failure, FailureReason, Raw,
+    rate_limit::{Complaint, is_rate_limit},
+};
 
 /// One JSON-RPC message from a server.
 #[derive(Debug)]
@@ -85,17 +88,29 @@ impl<'a> Outcome<'a> {
 impl Ending<'_> {
     /// The failure that this is to a caller who expects success.
     pub fn failure(&self) -> Option<Failure> {
-        match self {
+        let (class, detail, is_limited) = match self {
             Self::Result(result) if result.is_error == Some(true) => {
-                Some(Failure::new(ErrorClass::ToolError, result.text()))
+                let text = result.text().into_owned();
+                let is_limited = is_rate_limit(None, Complaint::Text(&text));
+                (ErrorClass::ToolError, text, is_limited)
             }
-            Self::Result(_) => None,
-            Self::Error(error) => Some(Failure::new(ErrorClass::RpcError, error.to_string())),
-            Self::Status(status, detail) => Some(Failure::new(
-                ErrorClass::HttpStatus,
-                format!("HTTP {status} {detail}").trim_end(),
-            )),
-        }
+            Self::Result(_) => return None,
+            Self::Error(error) => {
+                let data = error.data.map_or("", RawValue::get);
+                let complaint =
+                    Complaint::Error { code: error.code, message: &error.message, data };
+                (ErrorClass::RpcError, error.to_string(), is_rate_limit(None, complaint))
+            }
+            Self::Status(status, body) => {
+                let detail = format!("HTTP {status} {body}").trim_end().to_owned();
+                (
+                    ErrorClass::HttpStatus,
+                    detail,
+                    is_rate_limit(Some(*status), Complaint::Text(body)),
+                )
+            }
+        };
+        Some(Failure { class, detail, reason: is_limited.then_some(FailureReason::RateLimited) })
     }
 }
 

@@ -1,11 +1,15 @@
 //! The rule table: every fault that a request can have, and the answers that it permits.
 
+mod outcome;
+mod set;
 mod table;
 
 use std::fmt;
 
+pub use outcome::{Reason, RuleOutcome};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use set::{Numbered, RuleSet, words_for};
 pub use table::Rule;
 
 /// How firmly the specification asks for something. Firmer levels compare greater.
@@ -104,41 +108,20 @@ impl fmt::Display for Rule {
     }
 }
 
-/// The set of rules that one request breaks.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Faults(u64);
+impl Numbered for Rule {
+    fn index(self) -> usize {
+        self as usize
+    }
 
-const _: () = assert!(Rule::ALL.len() <= u64::BITS as usize);
+    fn at(index: usize) -> Self {
+        Self::ALL[index]
+    }
+}
+
+/// The set of rules that one request breaks. It lists them in order of precedence.
+pub type Faults = RuleSet<Rule, { words_for(Rule::ALL.len()) }>;
 
 impl Faults {
-    /// Those of a valid request.
-    pub const NONE: Self = Self(0);
-
-    /// Adds a rule, unless it is there already.
-    pub fn insert(&mut self, rule: Rule) {
-        self.0 |= 1 << rule as u32;
-    }
-
-    /// Whether the request breaks this rule.
-    pub fn contains(self, rule: Rule) -> bool {
-        self.0 & (1 << rule as u32) != 0
-    }
-
-    /// Whether the request breaks no rule.
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    /// In order of precedence.
-    pub fn iter(self) -> impl Iterator<Item = Rule> {
-        let mut rest = self.0;
-        std::iter::from_fn(move || {
-            let rule = *Rule::ALL.get(rest.trailing_zeros() as usize)?;
-            rest &= rest - 1;
-            Some(rule)
-        })
-    }
-
     /// The fault that the classifier answers, or `None` when it accepts the request.
     pub fn decisive(self) -> Option<Rule> {
         self.iter().find(|rule| !rule.is(Trait::Tolerated))
@@ -156,39 +139,5 @@ impl Faults {
         clouding
             .min_by_key(|rule| rule.level())
             .or_else(|| self.iter().min_by_key(|rule| std::cmp::Reverse(rule.level())))
-    }
-}
-
-impl From<Rule> for Faults {
-    fn from(rule: Rule) -> Self {
-        Self::from_iter([rule])
-    }
-}
-
-impl std::ops::BitOr for Faults {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl Extend<Rule> for Faults {
-    fn extend<I: IntoIterator<Item = Rule>>(&mut self, rules: I) {
-        rules.into_iter().for_each(|rule| self.insert(rule));
-    }
-}
-
-impl FromIterator<Rule> for Faults {
-    fn from_iter<I: IntoIterator<Item = Rule>>(rules: I) -> Self {
-        let mut faults = Self::default();
-        faults.extend(rules);
-        faults
-    }
-}
-
-impl fmt::Debug for Faults {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.iter()).finish()
     }
 }

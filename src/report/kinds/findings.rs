@@ -1,7 +1,9 @@
 //! The findings of `check`, `fuzz` and `replay`, and the release record.
 
+use std::collections::BTreeMap;
+
 use crate::{
-    protocol::rules::Level,
+    protocol::rules::{Level, Reason, RuleOutcome},
     report::outline::{self, Cell, Outline, Table, Tone},
     result::{FeatureOutcome, Finding, Release, Validation},
     stats::Unit,
@@ -35,6 +37,14 @@ pub fn describe(command: &str, validation: &Validation, outline: &mut Outline) {
         outline.case("statelessness audit", audit.status.into(), text);
     }
 
+    let section = outline.section("Missing evidence");
+    for line in &validation.missing_evidence {
+        section.paragraph(line);
+    }
+    if !validation.missing_evidence.is_empty() {
+        outline.case("evidence", Tone::Doubtful, validation.missing_evidence.join(" "));
+    }
+
     let mut data =
         Table::new(["id", "rule", "level", "accepted", "message", "expected", "observed"]);
     for one in findings {
@@ -43,7 +53,7 @@ pub fn describe(command: &str, validation: &Validation, outline: &mut Outline) {
             [&one.id, &one.rule, &level, &accepted, &one.message, &one.expected, &one.observed]
                 .map(Cell::text),
         );
-        let fails = one.level == Level::Must && !one.accepted;
+        let fails = (one.level == Level::Must || one.is_crash()) && !one.accepted;
         let message = format!(
             "{}: {} Expected {}, but saw {}",
             one.level, one.message, one.expected, one.observed
@@ -63,19 +73,29 @@ pub fn describe(command: &str, validation: &Validation, outline: &mut Outline) {
             outline.section(title).paragraph(ids.join(", "));
         }
     }
+    let mut dismissed = Table::new(["id", "reason"]);
+    for (id, reason) in &validation.dismissed {
+        dismissed.row([id, reason].map(Cell::text));
+    }
+    if !dismissed.rows.is_empty() {
+        outline.section("Seen, and not reported").page_only().table(dismissed);
+    }
     if command != "replay" {
         describe_rules(validation, outline);
     }
     let section = outline.section("Not tested");
-    for line in untested {
+    for line in untested.iter().filter(|line| !validation.missing_evidence.contains(line)) {
         section.paragraph(line);
     }
 }
 
-fn headline(Validation { findings, cases, audit, fixed, .. }: &Validation) -> String {
+fn headline(validation: &Validation) -> String {
+    let Validation { findings, cases, audit, fixed, rules, missing_evidence, .. } = validation;
     let new = || findings.iter().filter(|finding| !finding.accepted);
     let firmest = new().map(|finding| finding.level).max();
-    let cases = Unit::count(*cases, "case");
+    let tested = rules.iter().filter(|rule| rule.cases > 0).count();
+    let cases =
+        format!("{}, which tested {tested} of {} rules", Unit::count(*cases, "case"), rules.len());
     let mut text = match firmest {
         None if findings.is_empty() => format!("No finding in {cases}."),
         None => format!("No new finding in {cases}."),
@@ -86,6 +106,11 @@ fn headline(Validation { findings, cases, audit, fixed, .. }: &Validation) -> St
             format!("{count} in {cases}: {}.", super::first_few(ids))
         }
     };
+    if new().any(Finding::is_crash) {
+        text = format!("The server crashed or stopped answering. {text}");
+    } else if !missing_evidence.is_empty() {
+        text = format!("Evidence is missing. {text}");
+    }
     if !fixed.is_empty() {
         text += &format!(" {} no longer found.", Unit::count(fixed.len() as u64, "finding"));
     }
@@ -132,7 +157,11 @@ fn describe_release(release: &Release, outline: &mut Outline) {
         row("advertised", supports.iter().map(|one| yes(Some(one.advertised))).collect());
     }
     row("accepted", supports.iter().map(|one| yes(Some(one.accepted))).collect());
-    row("works", supports.iter().map(|one| yes(one.works)).collect());
+    let works = |one: &crate::result::Support| match one.works {
+        None if !one.features.is_empty() => Cell::text("unknown").tone(Tone::Doubtful),
+        works => yes(works),
+    };
+    row("works", supports.iter().map(works).collect());
     let (mut names, mut details) =
         (Vec::new(), Table::new(["revision", "feature", "outcome", "detail"]));
     for (support, feature) in
@@ -171,13 +200,18 @@ fn describe_release(release: &Release, outline: &mut Outline) {
 
 fn describe_rules(Validation { rules, findings, .. }: &Validation, outline: &mut Outline) {
     let (tested, idle): (Vec<_>, Vec<_>) = rules.iter().partition(|rule| rule.cases > 0);
-    let mut text = format!("{} of {} rules were exercised.", tested.len(), rules.len());
-    if !idle.is_empty() {
-        let idle: Vec<_> = idle.iter().map(|rule| rule.rule.as_str()).collect();
-        text += &format!(
-            " The others need another transport, era, tool or command, or more cases: {}.",
-            idle.join(", ")
-        );
+    let mut text = format!("{} of {} rules were tested.", tested.len(), rules.len());
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    for rule in idle {
+        let reason = match rule.outcome {
+            Some(RuleOutcome::NotTested(reason)) => reason,
+            Some(RuleOutcome::Broken) => continue,
+            _ => Reason::NotApplicable,
+        };
+        by_reason.entry(reason).or_default().push(rule.rule.as_str());
+    }
+    for (reason, ids) in by_reason {
+        text += &format!(" Left out, as {}: {}.", reason.describe(), ids.join(", "));
     }
     outline.section("Rules").paragraph(text);
     let mut table = Table::new(["rule", "level", "cases"]);
@@ -187,7 +221,8 @@ fn describe_rules(Validation { rules, findings, .. }: &Validation, outline: &mut
             Cell::text(rule.level.to_string()),
             Cell::count(rule.cases),
         ]);
-        if findings.iter().all(|finding| finding.rule != rule.rule) {
+        let has_held = rule.outcome.is_none_or(|outcome| outcome == RuleOutcome::Held);
+        if has_held && findings.iter().all(|finding| finding.rule != rule.rule) {
             outline.case(&rule.rule, Tone::Good, Unit::count(rule.cases, "case"));
         }
     }

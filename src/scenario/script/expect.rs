@@ -10,7 +10,7 @@ use super::{
     reading::{self, with_rendered},
 };
 use crate::{
-    protocol::{ErrorClass, Failure, reply::Ending, tree},
+    protocol::{ErrorClass, Failure, FailureReason, reply::Ending, tree},
     scenario::{
         Vars,
         error::{At, Result},
@@ -132,10 +132,14 @@ impl ExpectedError {
         if met {
             return Ok(());
         }
-        Err(unmet(match ending.failure() {
-            Some(other) => format!("expected {wanted}, got {}: {other}", other.class),
-            None => format!("expected {wanted}, got a result: {}", reading::text(ending)),
-        }))
+        let (got, reason) = match ending.failure() {
+            Some(other) => (format!("{}: {other}", other.class), other.reason),
+            None => (
+                format!("a result: {}", reading::text(ending)),
+                Some(FailureReason::UnexpectedSuccess),
+            ),
+        };
+        Err(Failure { reason, ..unmet(format!("expected {wanted}, got {got}")) })
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use singles::fixed;
 pub use stream::seeded;
 
-use super::features::Feature;
+use super::{features::Feature, findings::Sample};
 use crate::{
     mutate::{self, Base, Field, Form, Mutation, Payload},
     protocol::Revision,
@@ -64,15 +64,6 @@ impl Case {
         }
     }
 
-    /// Of two cases that show the same, the smaller is reported.
-    pub fn size(&self) -> usize {
-        let step = |step: &Step| 2 * step.request.mutations.len() + step.round + 1;
-        match self {
-            Self::Trial(trial) => trial.steps.iter().map(step).sum(),
-            Self::Feature { .. } => usize::MAX,
-        }
-    }
-
     /// Whether a case from a file is no larger than any that is generated.
     pub fn is_within_limits(&self) -> bool {
         let is_small = |mutation: &Mutation| match mutation {
@@ -90,8 +81,18 @@ impl Case {
             Self::Feature { .. } => true,
         }
     }
+}
 
-    pub fn mutations(&self) -> &[Mutation] {
+impl Sample for Case {
+    fn size(&self) -> usize {
+        let step = |step: &Step| 2 * step.request.mutations.len() + step.round + 1;
+        match self {
+            Self::Trial(trial) => trial.steps.iter().map(step).sum(),
+            Self::Feature { .. } => usize::MAX,
+        }
+    }
+
+    fn mutations(&self) -> &[Mutation] {
         match self {
             Self::Trial(trial) => trial.steps.last().map_or(&[], |step| &step.request.mutations),
             Self::Feature { .. } => &[],

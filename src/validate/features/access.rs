@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use super::{Flow, Tour, untested};
+use super::{FeatureCheck, Flow, not_applicable, unsendable, untested};
 use crate::{
     client::Way,
-    protocol::rules::Level::*,
+    protocol::rules::{Level::*, Reason},
     scenario::{Target, looks_secret},
     transport::Endpoint,
     validate::{
         cases::Step,
-        duty::Duty,
+        findings::{Detail, ResponseRule},
         link::Answer,
         peer::{Patience, Peer},
     },
 };
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     pub(super) async fn credentials(&mut self) -> Flow {
         let target = &self.peer.ground.target;
         let (secret, headers): (Vec<_>, _) =
@@ -24,20 +24,20 @@ impl Tour<'_, '_> {
         let endpoint =
             self.peer.link.endpoint().filter(|_| !secret.is_empty() || target.oauth.is_some());
         let url = endpoint
-            .ok_or_else(|| untested("none were given in a header; see --bearer-env and -H"))?
+            .ok_or_else(|| not_applicable("none were given in a header; see --bearer-env and -H"))?
             .url();
-        let endpoint =
-            Endpoint::new(url, &Target { headers, ..target.clone() }).map_err(untested)?;
+        let endpoint = Endpoint::new(url, &Target { headers, ..target.clone() })
+            .map_err(|error| untested(Reason::OwnLimit, error))?;
         let answer = self.as_stranger(&Way::Http(Arc::new(endpoint)), true).await?;
         let fails = answer.result().is_none() || answer.is_tool_error();
         let is_denied = fails && answer.status().is_some_and(|status| status < 500);
         self.require(
-            Duty::Credentials,
-            (Should, "served"),
+            ResponseRule::Credentials,
+            (Should, Detail::Served),
             "HTTP 401",
             (!is_denied).then(|| answer.to_string()),
         )?;
-        Ok(format!("a request without them gets {}", answer.signature()))
+        Ok(format!("a request without them gets {}", answer.kind()))
     }
 
     pub(super) async fn handshake(&mut self) -> Flow {
@@ -45,20 +45,18 @@ impl Tour<'_, '_> {
         let answer = self.as_stranger(&ground.ways[0], false).await?;
         let seen = answer.result().map(|_| answer.to_string());
         self.require(
-            Duty::Handshake,
-            (Note, "served"),
+            ResponseRule::Handshake,
+            (Note, Detail::Served),
             "an error, since initialize comes first",
             seen,
         )?;
-        Ok(format!("a request before it gets {}", answer.signature()))
+        Ok(format!("a request before it gets {}", answer.kind()))
     }
 
     /// The answer to a good request on a new connection or process, or to the handshake before it.
     async fn as_stranger(&mut self, way: &Way, greets: bool) -> Flow<Answer> {
         let step = Step::plain(self.good_base()?);
-        let mut stranger = Peer::connect(self.peer.ground, self.peer.subject.revision, way)
-            .await
-            .map_err(untested)?;
+        let mut stranger = Peer::connect(self.peer.ground, self.peer.subject.revision, way).await?;
         let refusal = if greets { stranger.greet().await.err() } else { None };
         let answer = match refusal {
             Some(refusal) => Some(*refusal),
@@ -66,6 +64,11 @@ impl Tour<'_, '_> {
         };
         self.peer.transcript = stranger.transcript.take();
         stranger.close().await;
-        answer.ok_or_else(|| untested("no request may be sent"))
+        let answer = answer.ok_or_else(unsendable)?;
+        // A stranger may well get 401, but any other obstacle would have met a good request too.
+        match answer.obstacle() {
+            None | Some(Reason::Unauthorized) => Ok(answer),
+            Some(_) => Err(answer.failure("the request").into()),
+        }
     }
 }

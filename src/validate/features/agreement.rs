@@ -2,27 +2,24 @@
 
 use serde_json::{Value, json};
 
-use super::{Flow, Tour, catalogue::TOOLS, untested};
+use super::{FeatureCheck, Flow, catalogue::TOOLS, unsendable};
 use crate::{
     mutate::{Base, Form, Mutation},
     protocol::{negotiate::strings, rules::Level::*},
-    validate::{cases::Step, duty::Duty, peer::Patience},
+    validate::{cases::Step, findings::ResponseRule, peer::Patience},
 };
 
 const SAME_BUILD: &str = "They probably run different builds or settings: finish the rollout, or \
     give all the same configuration.";
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     pub(super) async fn agreement(&mut self) -> Flow {
         let mut first = None;
         for endpoint in self.endpoints() {
             if self.peer.subject.session.is_some() {
                 self.peer.part().await;
                 self.peer.move_to(&endpoint);
-                self.peer
-                    .greet()
-                    .await
-                    .map_err(|answer| untested(format!("initialize got {answer}")))?;
+                self.peer.greet().await.map_err(|answer| answer.failure("initialize"))?;
             }
             self.peer.move_to(&endpoint);
             let (replica, offer) = self.offer().await?;
@@ -55,7 +52,7 @@ impl Tour<'_, '_> {
             let seen = differs
                 .map(|part| format!("the {part} differ between {} and {}", names[0], names[1]));
             self.diagnose(
-                Duty::Agreement,
+                ResponseRule::Agreement,
                 (level, differs.unwrap_or_default()),
                 "the same from each",
                 seen,
@@ -77,13 +74,10 @@ impl Tour<'_, '_> {
             false => Step::with(Base::new("ping", json!({})), vec![Mutation::Form(handshake)]),
         };
         // A replica of another era refuses this, which is a difference like any other.
-        let judged = self
-            .peer
-            .ask(&hello, Patience::Full)
-            .await
-            .ok_or_else(|| untested("nothing may be sent"))?;
-        if judged.verdict.is_evaded || judged.answer.status().is_none_or(|status| status >= 500) {
-            return Err(untested(format!("a replica answered {}", judged.answer)));
+        let judged = self.peer.ask(&hello, Patience::Full).await.ok_or_else(unsendable)?;
+        if judged.obstacle().is_some() || judged.answer.status().is_none_or(|status| status >= 500)
+        {
+            return Err(judged.failure("a request to a replica").into());
         }
         let (replica, hello) =
             (self.replica(&judged.answer), judged.answer.result().unwrap_or_default());

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use super::{DECOY, Flow, Tour, untested};
+use super::{DECOY, FeatureCheck, Flow, not_applicable};
 use crate::{
     mutate::Base,
     protocol::{call::MAX_PAGES, code, negotiate::strings, rules::Level::*},
     stats::Unit,
-    validate::{duty::Duty, link::Answer},
+    validate::{findings::ResponseRule, link::Answer},
 };
 
 /// A list's capability, its method, the member that holds it, and the one that identifies an item.
@@ -22,7 +22,7 @@ const TEMPLATES: List =
     ("resources", "resources/templates/list", "resourceTemplates", "uriTemplate");
 const MAX_ITEMS: usize = 100_000;
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     pub(super) async fn discovery(&mut self) -> Flow {
         if self.is_modern() {
             let listed = strings(
@@ -31,7 +31,7 @@ impl Tour<'_, '_> {
             let is_listed = listed.iter().any(|date| date == self.peer.subject.revision.as_str());
             let seen = (!is_listed).then(|| format!("supportedVersions is {listed:?}"));
             self.require(
-                Duty::Versions,
+                ResponseRule::Versions,
                 (Must, "discover"),
                 "the version that is being spoken",
                 seen,
@@ -59,7 +59,12 @@ impl Tour<'_, '_> {
             let first = scope.get_or_insert_with(|| page["cacheScope"].clone());
             let seen = (*first != page["cacheScope"])
                 .then(|| format!("{first}, then {}", page["cacheScope"]));
-            self.require(Duty::CacheHints, (Must, "pages"), "one cacheScope on every page", seen)?;
+            self.require(
+                ResponseRule::CacheHints,
+                (Must, "pages"),
+                "one cacheScope on every page",
+                seen,
+            )?;
             for item in page
                 .get_mut(member)
                 .and_then(Value::as_array_mut)
@@ -70,20 +75,20 @@ impl Tour<'_, '_> {
                     item[key].is_string() && (member != "tools" || item["inputSchema"].is_object());
                 let seen = (!is_whole).then(|| format!("the item {} of {method}", item[key]));
                 self.require(
-                    Duty::Shape,
+                    ResponseRule::Shape,
                     (Must, "item"),
                     "its name or address, and a tool's inputSchema",
                     seen,
                 )?;
                 let seen = (!names.insert(item[key].to_string()))
                     .then(|| format!("{} twice in {method}", item[key]));
-                self.require(Duty::Pages, (Should, "repeats"), "each item once", seen)?;
+                self.require(ResponseRule::Pages, (Should, "repeats"), "each item once", seen)?;
                 items.push(item);
             }
             let Some(cursor) = page["nextCursor"].as_str() else { break };
             let seen = (!cursors.insert(cursor.to_owned()))
                 .then(|| format!("a cursor of {method} comes twice"));
-            self.require(Duty::Pages, (Should, "repeats"), "a list that ends", seen)?;
+            self.require(ResponseRule::Pages, (Should, "repeats"), "a list that ends", seen)?;
             params = json!({"cursor": cursor});
         }
         // A server that has no pages has no use for a cursor.
@@ -91,7 +96,7 @@ impl Tour<'_, '_> {
             let answer = self.attempt(Base::new(method, json!({"cursor": DECOY}))).await?;
             let seen = (answer.code() != Some(code::INVALID_PARAMS)).then(|| answer.to_string());
             self.require(
-                Duty::Pages,
+                ResponseRule::Pages,
                 (Should, "cursor"),
                 "error -32602 for a cursor that was never issued",
                 seen,
@@ -117,8 +122,13 @@ impl Tour<'_, '_> {
             };
             let is_whole = result["contents"].as_array().into_iter().flatten().all(is_whole);
             let seen = (!is_whole).then(|| "contents that lack them".to_owned());
-            self.require(Duty::Shape, (Must, "contents"), "a uri, and text or a blob", seen)?;
-            read += 1;
+            self.require(
+                ResponseRule::Shape,
+                (Must, "contents"),
+                "a uri, and text or a blob",
+                seen,
+            )?;
+            (read, self.has_served) = (read + 1, true);
         }
         let answer = self
             .attempt(Base::new("resources/read", json!({"uri": format!("{DECOY}://missing")})))
@@ -126,7 +136,7 @@ impl Tour<'_, '_> {
         let is_empty = answer.result().is_some_and(|result| result["contents"] == json!([]));
         let level = if self.is_modern() { Must } else { Should };
         self.require(
-            Duty::Resources,
+            ResponseRule::Resources,
             (level, "empty"),
             "an error",
             is_empty.then(|| "empty contents".to_owned()),
@@ -135,7 +145,7 @@ impl Tour<'_, '_> {
         let is_wrong = self.is_modern()
             && answer.code().is_some_and(|code| code != code::INVALID_PARAMS && code != -32002);
         self.require(
-            Duty::Resources,
+            ResponseRule::Resources,
             (Should, "code"),
             "error -32602",
             is_wrong.then(|| answer.to_string()),
@@ -157,10 +167,11 @@ impl Tour<'_, '_> {
             let base =
                 Base::new("prompts/get", json!({"name": prompt["name"], "arguments": arguments}));
             served += u64::from(self.attempt(base).await?.result().is_some());
+            self.has_served = served > 0;
         }
         let answer = self.attempt(Base::new("prompts/get", json!({"name": DECOY}))).await?;
         let seen = answer.result().map(|_| format!("{answer} for the prompt {DECOY}"));
-        self.require(Duty::Failure, (Should, "prompt"), "error -32602", seen)?;
+        self.require(ResponseRule::Failure, (Should, "prompt"), "error -32602", seen)?;
         tried(served, "served", &answer)
     }
 
@@ -168,7 +179,7 @@ impl Tour<'_, '_> {
         self.offers("completions")?;
         let prompts = self.first_page("prompts").await?;
         let prompt = prompts.iter().find(|prompt| prompt["arguments"][0].is_object());
-        let prompt = prompt.ok_or_else(|| untested("no prompt has an argument"))?;
+        let prompt = prompt.ok_or_else(|| not_applicable("no prompt has an argument"))?;
         let reference = json!({"type": "ref/prompt", "name": prompt["name"]});
         let argument = json!({"name": prompt["arguments"][0]["name"], "value": ""});
         let answer = self
@@ -177,12 +188,12 @@ impl Tour<'_, '_> {
                 json!({"ref": reference, "argument": argument}),
             ))
             .await?;
-        let result = answer.result().ok_or_else(|| untested(format!("it got {answer}")))?;
+        let result = answer.result().ok_or_else(|| answer.failure("it"))?;
         let values =
             result["completion"]["values"].as_array().map(Vec::len).filter(|count| *count <= 100);
         let seen = values.is_none().then(|| "none, or more".to_owned());
         self.require(
-            Duty::Shape,
+            ResponseRule::Shape,
             (Must, "completion"),
             "completion.values, with at most 100",
             seen,
@@ -193,9 +204,9 @@ impl Tour<'_, '_> {
 
 /// Refusing what is missing does not show that resources or prompts work.
 fn tried(count: u64, done: &str, missing: &Answer) -> Flow {
-    let missing = format!("a missing one gets {}", missing.signature());
+    let missing = format!("a missing one gets {}", missing.kind());
     match count {
-        0 => Err(untested(format!("the server lists none that could be {done}; {missing}"))),
+        0 => Err(not_applicable(format!("the server lists none that could be {done}; {missing}"))),
         _ => Ok(format!("{count} {done}; {missing}")),
     }
 }

@@ -2,35 +2,39 @@
 
 use std::{ops::Range, sync::Arc, time::Instant};
 
-use super::{Flow, Tour, untested};
+use super::{FeatureCheck, Flow, Halt, not_applicable, untested};
 use crate::{
     client::{Caller, Client, Context, Progress},
     mutate::Base,
-    protocol::{ErrorClass, Failure, rules::Level::*},
+    protocol::{
+        ErrorClass, Failure, FailureReason,
+        rules::{Level::*, Reason},
+    },
     scenario::{Address, Script, Step, Target},
     stats::Unit,
-    validate::{cases, duty::Duty, ground::rendered},
+    validate::{cases, findings::ResponseRule, ground::rendered},
 };
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     pub(super) async fn denials(&mut self) -> Flow {
         let ground = self.peer.ground;
-        let workload = ground.scenario.as_ref().ok_or_else(|| untested("no scenario was given"))?;
+        let workload =
+            ground.scenario.as_ref().ok_or_else(|| not_applicable("no scenario was given"))?;
         let mut target =
             Target { protocol: Some(self.peer.subject.revision), ..ground.target.clone() };
         if let Address::Http(urls) = &mut target.address {
             urls.truncate(1);
         }
-        let context = Context::new(Arc::new(target), 0, 1).map_err(untested)?;
+        let context = Context::new(Arc::new(target), 0, 1).map_err(unusable)?;
         let (survey, client) =
-            Client::survey(&context, &workload.capabilities(), 1).await.map_err(untested)?;
+            Client::survey(&context, &workload.capabilities(), 1).await.map_err(unusable)?;
         let flow = match workload.bind(&survey.tools, survey.mirrors_headers(), 0) {
             Ok(script) => {
                 let script = Arc::new(script);
                 client.follow(Arc::clone(&script));
                 self.flows(&client, &script).await
             }
-            Err(error) => Err(untested(error)),
+            Err(error) => Err(unusable(error)),
         };
         client.close().await;
         flow
@@ -55,17 +59,21 @@ impl Tour<'_, '_> {
                     .err();
                 // Only a success where a denial is expected shows that access is not controlled.
                 let (level, seen) = match failure {
-                    Some(failure)
-                        if step.expects_error() && failure.detail.contains(", got a result") =>
-                    {
+                    Some(Failure { reason: Some(FailureReason::RateLimited), detail, .. }) => {
+                        return Err(untested(
+                            Reason::RateLimited,
+                            format!("{} got {detail}", step.name),
+                        ));
+                    }
+                    Some(Failure { reason: Some(FailureReason::UnexpectedSuccess), .. }) => {
                         (Must, Some("a successful result".to_owned()))
                     }
                     failure => (Should, failure.map(|failure| failure.detail)),
                 };
                 let name = step.name.replace(|c: char| c.is_whitespace() || c == '#', "-");
                 self.require(
-                    Duty::Scenario,
-                    (level, &name),
+                    ResponseRule::Scenario,
+                    (level, name),
                     &format!("what the call {} expects", step.name),
                     seen,
                 )?;
@@ -74,11 +82,15 @@ impl Tour<'_, '_> {
             client.end_flow(&mut caller);
         }
         if denied == 0 {
-            Err(untested("no call of the scenario expects an error"))
+            Err(not_applicable("no call of the scenario expects an error"))
         } else {
             Ok(format!("{} as expected", Unit::count(denied, "denial")))
         }
     }
+}
+
+fn unusable(error: impl ToString) -> Halt {
+    untested(Reason::RequestFailed, error)
 }
 
 /// Every round of one call, with no think time.

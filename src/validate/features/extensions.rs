@@ -4,17 +4,17 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::{DECOY, Flow, Tour, advertised, catalogue::TOOLS, untested};
+use super::{DECOY, FeatureCheck, Flow, advertised, catalogue::TOOLS, not_applicable, untested};
 use crate::{
     mutate::{Base, Declared, Mutation},
     protocol::{
         code,
         meta::{self, APP_MIME_TYPE},
-        rules::Level::*,
+        rules::{Level::*, Reason},
     },
     validate::{
         cases::Step,
-        duty::Duty,
+        findings::ResponseRule,
         link::Answer,
         peer::{Patience, responses},
     },
@@ -25,13 +25,13 @@ const TASK_PATIENCE: Duration = Duration::from_secs(3);
 /// How many pages of tools are searched for one that has an app.
 const MAX_APP_PAGES: usize = 100;
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     pub(super) async fn tasks(&mut self) -> Flow {
         advertised(meta::TASKS_EXTENSION, &self.peer.capabilities["extensions"])?;
         let answer = self.attempt(Base::new("tasks/get", json!({"taskId": DECOY}))).await?;
         let seen = (answer.code() != Some(code::INVALID_PARAMS)).then(|| answer.to_string());
         self.require(
-            Duty::Tasks,
+            ResponseRule::Tasks,
             (Must, "unknown"),
             "error -32602 for a task that does not exist",
             seen,
@@ -52,7 +52,7 @@ impl Tour<'_, '_> {
                 Some(code::MISSING_CLIENT_CAPABILITY | code::INVALID_PARAMS)
             );
             self.require(
-                Duty::Extensions,
+                ResponseRule::Extensions,
                 (Must, "tasks-get"),
                 "error -32021 for tasks/get",
                 (!is_refused).then(|| answer.to_string()),
@@ -62,7 +62,7 @@ impl Tour<'_, '_> {
             }
             return Ok(format!("a task was polled until it was {status}, and another cancelled"));
         }
-        Err(untested("no tool that may be called starts a task; name one with --tool"))
+        Err(untested(Reason::NoToolAllowed, "no tool that may be called starts a task"))
     }
 
     /// The params that name the task, if the call starts one.
@@ -72,7 +72,7 @@ impl Tour<'_, '_> {
             return Ok(None);
         };
         let seen = (!handle["taskId"].is_string()).then(|| "a task without one".to_owned());
-        self.require(Duty::Tasks, (Must, "handle"), "a taskId", seen)?;
+        self.require(ResponseRule::Tasks, (Must, "handle"), "a taskId", seen)?;
         Ok(Some(json!({"taskId": handle["taskId"]})))
     }
 
@@ -83,9 +83,13 @@ impl Tour<'_, '_> {
             // A balancer that does not route by `Mcp-Name` loses tasks through no fault of the server's.
             let lost =
                 answer.code().map(|_| format!("{answer}; behind a balancer, route by Mcp-Name"));
-            self.require(Duty::Tasks, (Should, "lost"), "the task that was just started", lost)?;
-            let state =
-                answer.result().ok_or_else(|| untested(format!("tasks/get got {answer}")))?;
+            self.require(
+                ResponseRule::Tasks,
+                (Should, "lost"),
+                "the task that was just started",
+                lost,
+            )?;
+            let state = answer.result().ok_or_else(|| answer.failure("tasks/get"))?;
             let status = state["status"].as_str().unwrap_or_default();
             let is_whole = match status {
                 "working" | "cancelled" => true,
@@ -97,7 +101,7 @@ impl Tour<'_, '_> {
             let seen = (!is_whole)
                 .then(|| format!("a task with the status {} and without it", state["status"]));
             self.require(
-                Duty::Tasks,
+                ResponseRule::Tasks,
                 (Must, "state"),
                 "the member that a task's status calls for",
                 seen,
@@ -127,10 +131,10 @@ impl Tour<'_, '_> {
         self.offers("tools")?;
         let seen =
             page_of(&self.list(TOOLS).await?).map(|uri| format!("a tool names the page {uri}"));
-        self.require(Duty::Extensions, (Should, "apps"), "tools without _meta.ui", seen)?;
+        self.require(ResponseRule::Extensions, (Should, "apps"), "tools without _meta.ui", seen)?;
         advertised(meta::APPS_EXTENSION, &self.peer.capabilities["extensions"])?;
         if !self.is_modern() {
-            return Err(untested("pages are asked for only in 2026-07-28"));
+            return Err(not_applicable("pages are asked for only in 2026-07-28"));
         }
         let (mut params, mut page) = (json!({}), None);
         for _ in 0..MAX_APP_PAGES {
@@ -142,13 +146,13 @@ impl Tour<'_, '_> {
                 break;
             }
         }
-        let uri = page.ok_or_else(|| untested("no tool names a page"))?;
+        let uri = page.ok_or_else(|| not_applicable("no tool names a page"))?;
         let answer = self.as_host(Base::new("resources/read", json!({"uri": uri}))).await?;
         let is_page = answer
             .result()
             .is_some_and(|result| result["contents"][0]["mimeType"] == APP_MIME_TYPE);
         self.require(
-            Duty::Shape,
+            ResponseRule::Shape,
             (Should, "app"),
             &format!("a resource of the type {APP_MIME_TYPE}"),
             (!is_page).then(|| answer.to_string()),

@@ -11,22 +11,24 @@ mod state;
 mod subscriptions;
 mod tools;
 
-pub use audit::audit;
+pub use audit::{AuditEvidence, audit};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
     cases::Step,
-    duty::{Clause, Duty},
+    findings::{AnyRule, Cause, Detail, Evidence, ResponseRule, Untested, Violation},
     ground::Ground,
-    judge::{Verdict, Violation},
     lane::Lane,
     link::Answer,
     peer::{Patience, Peer},
 };
 use crate::{
     mutate::{Base, DECOY},
-    protocol::{Revision, rules::Level},
+    protocol::{
+        Revision,
+        rules::{Level, Reason},
+    },
     result::FeatureOutcome,
 };
 
@@ -79,42 +81,52 @@ pub struct Tried {
     pub outcome: FeatureOutcome,
     pub detail: String,
     /// Of the violation that ended it, unless that is only a note.
-    pub cause: Option<String>,
-    pub verdict: Verdict,
+    pub cause: Option<Cause>,
+    /// Why, if the outcome is `Untested`.
+    pub untested: Option<Untested>,
+    /// Whether a tool, a resource or a prompt gave a successful result.
+    pub has_served: bool,
+    pub evidence: Evidence,
     spread: replicas::Spread,
 }
 
 /// Why a feature ends early.
 enum Halt {
-    Untested(String),
-    /// By the last violation of the verdict.
+    Untested(Untested),
+    /// By the last violation of the evidence.
     Violated,
 }
 
 type Flow<T = String> = Result<T, Halt>;
 
 /// One feature, while it is being tried.
-struct Tour<'p, 'g> {
+struct FeatureCheck<'p, 'g> {
     peer: &'p mut Peer<'g>,
-    verdict: Verdict,
+    evidence: Evidence,
+    has_served: bool,
     spread: replicas::Spread,
 }
 
 pub async fn try_out(feature: Feature, peer: &mut Peer<'_>) -> Tried {
-    let mut tour = Tour { peer, verdict: Verdict::default(), spread: Default::default() };
-    let flow = Box::pin(tour.run(feature)).await;
-    let Tour { verdict, spread, .. } = tour;
-    let (outcome, detail, cause) = match (flow, verdict.violations.last()) {
+    let (evidence, spread) = Default::default();
+    let mut check = FeatureCheck { peer, evidence, has_served: false, spread };
+    let flow = Box::pin(check.run(feature)).await;
+    let FeatureCheck { evidence, has_served, spread, .. } = check;
+    let untested = match &flow {
+        Err(Halt::Untested(why)) => Some(why.clone()),
+        _ => None,
+    };
+    let (outcome, detail, cause) = match (flow, evidence.violations.last()) {
         (Ok(detail), _) => (FeatureOutcome::Works, detail, None),
         (Err(Halt::Violated), Some(Violation { level, observed, cause, .. })) => match level {
             Level::Must => (FeatureOutcome::Fails, observed.clone(), Some(cause.clone())),
             Level::Should => (FeatureOutcome::Flawed, observed.clone(), Some(cause.clone())),
             Level::Note => (FeatureOutcome::Works, format!("with the note {cause}"), None),
         },
-        (Err(Halt::Untested(why)), _) => (FeatureOutcome::Untested, why, None),
+        (Err(Halt::Untested(why)), _) => (FeatureOutcome::Untested, why.detail, None),
         (Err(Halt::Violated), None) => unreachable!("a halt follows its violation"),
     };
-    Tried { outcome, detail, cause, verdict, spread }
+    Tried { outcome, detail, cause, untested, has_served, evidence, spread }
 }
 
 /// Cuts a feature's transcript down to the handshake, and the requests that it ended with.
@@ -125,7 +137,7 @@ pub fn keep_essentials(feature: Feature, peer: &mut Peer<'_>) {
     entries.drain(opening..entries.len().saturating_sub(kept).max(opening));
 }
 
-impl<'g> Tour<'_, 'g> {
+impl<'g> FeatureCheck<'_, 'g> {
     async fn run(&mut self, feature: Feature) -> Flow {
         match feature {
             Feature::Discovery => self.discovery().await,
@@ -151,19 +163,26 @@ impl<'g> Tour<'_, 'g> {
     /// Sends a step. A flaw of the envelope is noted, and an answer that is of no use halts.
     async fn send(&mut self, step: &Step, patience: Patience) -> Flow<Answer> {
         let judged = Box::pin(self.peer.ask(step, patience)).await;
-        let mut judged = judged.ok_or_else(|| untested("its request cannot be sent safely"))?;
-        if judged.verdict.is_evaded {
-            return Err(untested(format!("the server put it off with {}", judged.answer)));
+        let mut judged = judged.ok_or_else(unsendable)?;
+        if judged.obstacle().is_some() {
+            let why = judged.failure(&step.request.base.method);
+            self.evidence.absorb(judged.evidence);
+            return Err(why.into());
         }
         let is_fatal = |one: &Violation| {
             matches!(
-                one.clause,
-                Clause::Duty(Duty::Serve | Duty::Survive | Duty::Shape | Duty::Extensions)
+                one.rule,
+                AnyRule::Response(
+                    ResponseRule::Serve
+                        | ResponseRule::Survive
+                        | ResponseRule::Shape
+                        | ResponseRule::Extensions
+                )
             )
         };
-        judged.verdict.violations.sort_by_key(is_fatal);
-        let halts = judged.verdict.violations.last().is_some_and(is_fatal);
-        self.verdict.absorb(judged.verdict);
+        judged.evidence.violations.sort_by_key(is_fatal);
+        let halts = judged.evidence.violations.last().is_some_and(is_fatal);
+        self.evidence.absorb(judged.evidence);
         if halts { Err(Halt::Violated) } else { Ok(judged.answer) }
     }
 
@@ -171,7 +190,7 @@ impl<'g> Tour<'_, 'g> {
     async fn result(&mut self, base: Base) -> Flow<Value> {
         let method = base.method.clone();
         let answer = self.send(&Step::plain(base), Patience::Full).await?;
-        answer.result().ok_or_else(|| untested(format!("{method} got {answer}")))
+        answer.result().ok_or_else(|| answer.failure(&method).into())
     }
 
     /// The answer to a request that the server is free to refuse.
@@ -182,14 +201,14 @@ impl<'g> Tour<'_, 'g> {
     /// Halts with a violation of this level and detail if something wrong was `seen`.
     fn require(
         &mut self,
-        duty: Duty,
-        (level, detail): (Level, &str),
+        rule: ResponseRule,
+        (level, detail): (Level, impl Into<Detail>),
         expected: &str,
         seen: Option<String>,
     ) -> Flow<()> {
-        self.verdict.test(Clause::Duty(duty));
+        self.evidence.test(rule);
         let Some(seen) = seen else { return Ok(()) };
-        self.verdict.fail(duty, expected, seen).because(detail).level = level;
+        self.evidence.fail(rule, expected, seen).because(detail).level = level;
         Err(Halt::Violated)
     }
 
@@ -205,14 +224,26 @@ impl<'g> Tour<'_, 'g> {
         self.peer
             .ground
             .lane(self.peer.subject.revision)
-            .ok_or_else(|| untested("this era could not be opened"))
+            .ok_or_else(|| untested(Reason::RequestFailed, "this era could not be opened"))
     }
 
     /// A call that is known to be served, or else a listing.
     fn good_base(&self) -> Flow<Base> {
         let lane = self.lane()?;
         let stock = lane.calls().find(|stock| stock.rounds == 1).or(lane.stocks.first());
-        stock.map(|stock| stock.base.clone()).ok_or_else(|| untested("no request is served"))
+        stock.map(|stock| stock.base.clone()).ok_or_else(nothing_served)
+    }
+
+    /// Why there is no tool call to work with.
+    fn no_tool(&self) -> Halt {
+        let ground = self.peer.ground;
+        if ground.probed.survey.tools.is_empty() {
+            not_applicable("the server lists no tools")
+        } else if ground.health.borrow().tools.is_empty() {
+            untested(Reason::NoToolAllowed, "no tool may be called")
+        } else {
+            untested(Reason::RequestFailed, "no tool call is served quickly")
+        }
     }
 }
 
@@ -220,14 +251,28 @@ fn advertised(name: &str, among: &Value) -> Flow<()> {
     if among[name].is_object() {
         Ok(())
     } else {
-        Err(untested(format!("the server does not advertise {name}")))
+        Err(not_applicable(format!("the server does not advertise {name}")))
     }
 }
 
-fn untested(why: impl ToString) -> Halt {
-    Halt::Untested(why.to_string())
+impl From<Untested> for Halt {
+    fn from(why: Untested) -> Self {
+        Self::Untested(why)
+    }
 }
 
-fn no_tool() -> Halt {
-    untested("no tool may be called; name one with --tool")
+fn untested(reason: Reason, why: impl ToString) -> Halt {
+    Untested::new(reason, why).into()
+}
+
+fn not_applicable(why: impl ToString) -> Halt {
+    untested(Reason::NotApplicable, why)
+}
+
+fn nothing_served() -> Halt {
+    untested(Reason::RequestFailed, "no request is served")
+}
+
+fn unsendable() -> Halt {
+    untested(Reason::OwnLimit, "its request cannot be sent safely")
 }

@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Flow, Tour};
+use super::{FeatureCheck, Flow};
 use crate::{
     protocol::rules::Level,
     transport::Endpoint,
-    validate::{duty::Duty, link::Answer},
+    validate::{findings::ResponseRule, link::Answer},
 };
 
 /// Behind one URL, each try is on a new connection. Between two replicas picked at random, the
@@ -28,7 +28,7 @@ impl Spread {
     }
 }
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     /// Each URL, or else the one URL many times.
     pub(super) fn endpoints(&self) -> Vec<Arc<Endpoint>> {
         let all: Vec<_> =
@@ -58,15 +58,15 @@ impl Tour<'_, '_> {
 
     pub(super) fn diagnose(
         &mut self,
-        duty: Duty,
-        how: (Level, &str),
+        rule: ResponseRule,
+        how: (Level, &'static str),
         expected: &str,
         seen: Option<String>,
         remedy: &str,
     ) -> Flow<()> {
-        self.require(duty, how, expected, seen).inspect_err(|_| {
+        self.require(rule, how, expected, seen).inspect_err(|_| {
             self.spread.is_diagnosed = true;
-            self.verdict
+            self.evidence
                 .violations
                 .last_mut()
                 .into_iter()

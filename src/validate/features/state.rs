@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
-use super::{Flow, Tour, replicas::TRIES, untested};
+use super::{FeatureCheck, Flow, nothing_served, replicas::TRIES, untested};
 use crate::{
     mutate::Base,
-    protocol::rules::Level::*,
-    validate::{duty::Duty, peer::Patience},
+    protocol::rules::{Level::*, Reason},
+    validate::{findings::ResponseRule, peer::Patience},
 };
 
 const SAME_KEY: &str =
     "requestState is probably sealed with a per-process key: give every replica the same key.";
 const AFFINITY: &str = "Route legacy clients by Mcp-Session-Id, keep sessions in a shared store, or move to 2026-07-28.";
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     pub(super) async fn shared_state(&mut self) -> Flow {
         let stock = self.lane()?.calls().find(|stock| stock.rounds > 1);
         let base = &stock
             .ok_or_else(|| {
-                untested("no tool that may be called asks for input; name one with --tool")
+                untested(Reason::NoToolAllowed, "no tool that may be called asks for input")
             })?
             .base;
         let endpoints = self.endpoints();
@@ -51,14 +51,17 @@ impl Tour<'_, '_> {
         }
         // A retry that fails where it began as well says nothing about replicas.
         if refused.len() == pairs.len() && !self.retries_at_home(base).await? {
-            return Err(untested(format!("every retry gets {}", refused[0])));
+            return Err(untested(
+                Reason::RequestFailed,
+                format!("every retry gets {}", refused[0]),
+            ));
         }
         self.peer.transcript = example.or(self.peer.transcript.take());
         let seen = refused.first().map(|first| {
             format!("{} of {} retries were refused, with {first}", refused.len(), pairs.len())
         });
         self.diagnose(
-            Duty::SharedState,
+            ResponseRule::SharedState,
             (Must, "request-state"),
             "every retry is served",
             seen,
@@ -83,16 +86,14 @@ impl Tour<'_, '_> {
     }
 
     pub(super) async fn sessions(&mut self) -> Flow {
-        let step = self
-            .lane()?
-            .stocks
-            .first()
-            .ok_or_else(|| untested("no request is served"))?
-            .step(Vec::new());
+        let step = self.lane()?.stocks.first().ok_or_else(nothing_served)?.step(Vec::new());
         let (endpoints, mut lost, mut home, mut example) = (self.endpoints(), 0, None, None);
         for endpoint in &endpoints {
             self.peer.move_to(endpoint);
             let Some(judged) = self.peer.step(&step, Patience::Full).await else { continue };
+            if judged.obstacle().is_some() && !judged.lost_session() {
+                return Err(judged.failure(&step.request.base.method).into());
+            }
             let replica = self.replica(&judged.answer);
             self.spread.cross(home.get_or_insert_with(|| replica.clone()), &replica);
             if self.is_modern() {
@@ -101,7 +102,7 @@ impl Tour<'_, '_> {
                     .header("mcp-session-id")
                     .map(|_| "an Mcp-Session-Id header".to_owned());
                 self.diagnose(
-                    Duty::Sessionless,
+                    ResponseRule::Sessionless,
                     (Should, "modern"),
                     "no session",
                     seen,
@@ -121,7 +122,7 @@ impl Tour<'_, '_> {
         let seen = (lost > 0)
             .then(|| format!("{lost} of {} requests in one session were refused", endpoints.len()));
         self.diagnose(
-            Duty::Affinity,
+            ResponseRule::Affinity,
             (level, "session"),
             "the session is known to every replica",
             seen,

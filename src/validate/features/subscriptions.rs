@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Flow, Tour, untested};
+use super::{FeatureCheck, Flow, not_applicable};
 use crate::{
     mutate::Base,
     protocol::{meta, rules::Level::*},
-    validate::{cases::Step, duty::Duty, link::End, peer::Patience},
+    validate::{cases::Step, findings::ResponseRule, link::End, peer::Patience},
 };
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     pub(super) async fn subscriptions(&mut self) -> Flow {
         let mut filter = Map::new();
         for list in ["tools", "prompts", "resources"] {
@@ -23,14 +23,14 @@ impl Tour<'_, '_> {
                 .extend(uri.clone().map(|uri| ("resourceSubscriptions".to_owned(), json!([uri]))));
         }
         if filter.is_empty() {
-            return Err(untested("the server advertises nothing to subscribe to"));
+            return Err(not_applicable("the server advertises nothing to subscribe to"));
         }
         if self.is_modern() {
             return self.listen(filter).await;
         }
         for method in ["resources/subscribe", "resources/unsubscribe"] {
             let answer = self.attempt(Base::new(method, json!({"uri": uri}))).await?;
-            answer.result().ok_or_else(|| untested(format!("{method} got {answer}")))?;
+            answer.result().ok_or_else(|| answer.failure(method))?;
         }
         Ok("subscribed and unsubscribed".to_owned())
     }
@@ -53,7 +53,7 @@ impl Tour<'_, '_> {
             Some(_) => None,
         };
         self.require(
-            Duty::Subscribe,
+            ResponseRule::Subscribe,
             (Must, "acknowledgment"),
             "an acknowledgment first, with the request's id",
             seen,
@@ -70,7 +70,12 @@ impl Tour<'_, '_> {
             .iter()
             .find(|name| !filter.contains_key(**name))
             .map(|name| format!("{name} is granted"));
-        self.require(Duty::Subscribe, (Should, "filter"), "a subset of the filter", unasked)?;
+        self.require(
+            ResponseRule::Subscribe,
+            (Should, "filter"),
+            "a subset of the filter",
+            unasked,
+        )?;
         Ok(format!(
             "acknowledged: {}",
             if granted.is_empty() { "nothing".to_owned() } else { granted.join(", ") }

@@ -2,48 +2,72 @@
 
 use serde_json::{Value, json};
 
-use super::{Flow, Halt, Tour, no_tool, untested};
+use super::{FeatureCheck, Flow, Halt, not_applicable, untested};
 use crate::{
     mutate::{Base, Extra, Mutation},
-    protocol::{Revision, rules::Level::*},
+    protocol::{
+        Revision,
+        rules::{Level::*, Reason},
+    },
     scenario::json_schema,
     stats::Unit,
     validate::{
         cases::{Step, Twist},
-        duty::Duty,
+        findings::{ResponseRule, Untested},
         link::Answer,
         peer::Patience,
     },
 };
 
-impl Tour<'_, '_> {
+impl FeatureCheck<'_, '_> {
     pub(super) async fn calls(&mut self) -> Flow {
-        let (mut served, mut failed) = (0, 0);
-        for stock in self.lane()?.calls() {
-            let last =
-                Step { round: stock.rounds - 1, ..Step::doubtful(stock.base.clone(), Vec::new()) };
-            let result = match self.send(&last, Patience::Full).await {
-                Err(Halt::Untested(_)) => None,
-                answer => answer?.result(),
+        let (ground, lane) = (self.peer.ground, self.lane()?);
+        let (mut served, mut failures) = (0, Vec::<Untested>::new());
+        for base in ground.calls() {
+            let stock = lane.calls().find(|stock| stock.base == base);
+            let is_named =
+                ground.tool(&base).is_some_and(|tool| ground.named.contains_key(&tool.name));
+            // A tool that was slow or failed in calibration gets the whole timeout if it matters.
+            let has_waited = failures.iter().any(|why| why.reason == Reason::TimedOut);
+            if stock.is_none()
+                && !is_named
+                && (lane.calls().next().is_some() || served > 0 || has_waited)
+            {
+                continue;
+            }
+            let round = stock.map_or(0, |stock| stock.rounds - 1);
+            let last = Step { round, ..Step::doubtful(base.clone(), Vec::new()) };
+            let answer = match self.send(&last, Patience::Full).await {
+                Err(Halt::Untested(why)) => {
+                    failures.push(why);
+                    continue;
+                }
+                answer => answer?,
             };
-            match result.filter(|result| result["isError"] != true && result["content"].is_array())
+            match answer.result().filter(|one| one["isError"] != true && one["content"].is_array())
             {
                 Some(result) => {
-                    served += 1;
-                    self.output(&stock.base, &result)?;
+                    (served, self.has_served) = (served + 1, true);
+                    self.output(&base, &result)?;
                 }
-                None => failed += 1,
+                None => failures.push(answer.failure("tools/call")),
             }
         }
-        match (served, failed) {
-            (0, 0) => Err(no_tool()),
-            (0, _) => {
-                Err(untested("every call ended in an error; give arguments with --tool and --args"))
-            }
-            (_, 0) => Ok(format!("{} served", Unit::count(served, "tool"))),
+        // Calls count as hanging only if all of them did.
+        let telling =
+            failures.iter().find(|why| why.reason != Reason::TimedOut).or(failures.first());
+        match (served, telling) {
+            (0, None) => Err(self.no_tool()),
+            (0, Some(why)) if why.reason == Reason::RequestFailed => Err(untested(
+                why.reason,
+                "every call ended in an error; give arguments with --tool and --args",
+            )),
+            (0, Some(why)) => Err(why.clone().into()),
+            (_, None) => Ok(format!("{} served", Unit::count(served, "tool"))),
             _ => Ok(format!(
-                "{} served, and {failed} ended in an error",
-                Unit::count(served, "tool")
+                "{} served, and {} ended in an error",
+                Unit::count(served, "tool"),
+                failures.len()
             )),
         }
     }
@@ -71,7 +95,7 @@ impl Tour<'_, '_> {
         };
         let name = base.params["name"].as_str().unwrap_or_default();
         self.require(
-            Duty::Output,
+            ResponseRule::Output,
             (Must, "content"),
             &format!("what the outputSchema of {name} describes"),
             seen,
@@ -80,13 +104,13 @@ impl Tour<'_, '_> {
 
     pub(super) async fn failures(&mut self) -> Flow {
         let calls: Vec<_> = self.lane()?.calls().map(|stock| &stock.base).collect();
-        let first = (*calls.first().ok_or_else(no_tool)?).clone();
+        let first = (*calls.first().ok_or_else(|| self.no_tool())?).clone();
         let unknown = self
             .send(&Step::with(first, vec![Mutation::Tool(String::new())]), Patience::Full)
             .await?;
         let seen = (class(&unknown) == "success")
             .then(|| "a successful result for a tool that does not exist".to_owned());
-        self.require(Duty::Failure, (Should, "tool"), "error -32602", seen)?;
+        self.require(ResponseRule::Failure, (Should, "tool"), "error -32602", seen)?;
         let mut detail = format!("an unknown tool gives {}", class(&unknown));
         let ground = self.peer.ground;
         let requires = |base: &&&Base| {
@@ -128,7 +152,7 @@ impl Tour<'_, '_> {
                     )
                 });
                 self.require(
-                    Duty::Progress,
+                    ResponseRule::Progress,
                     (Must, "events"),
                     &format!("the token {token}, and more progress than before"),
                     seen,
@@ -137,7 +161,7 @@ impl Tour<'_, '_> {
             }
         }
         if count == 0 {
-            Err(untested("no tool that may be called reports progress"))
+            Err(not_applicable("no tool that may be called reports progress"))
         } else {
             Ok(Unit::count(count, "event"))
         }

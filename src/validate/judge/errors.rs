@@ -9,7 +9,7 @@ use crate::{
         negotiate::strings,
         rules::{Faults, Level, Rule},
     },
-    validate::duty::{Clause, Duty},
+    validate::findings::ResponseRule,
 };
 
 impl Judge<'_> {
@@ -18,25 +18,25 @@ impl Judge<'_> {
         if is_clear {
             let is_reserved = matches!(code, -32099..=-32023 | -32002);
             self.require(
-                Duty::Codes,
+                ResponseRule::Codes,
                 "a code of 2026-07-28",
                 is_reserved.then(|| answer.to_string()),
             );
             self.success(false);
         }
         if is_clear && step.omits_only_responses() && step.twist.is_none() {
-            self.fail(Duty::AskAgain, "input_required");
+            self.fail(ResponseRule::AskAgain, "input_required");
         }
         if code == code::MISSING_CLIENT_CAPABILITY && is_clear {
-            self.verdict.test(Clause::Fault(Rule::CapabilityRequired));
+            self.evidence.test(Rule::CapabilityRequired);
             if !data["requiredCapabilities"].is_object()
                 || answer.status().is_some_and(|status| status != 400)
             {
                 let violation = self.fail(
-                    Duty::Capabilities,
+                    Rule::CapabilityRequired,
                     "data.requiredCapabilities, and on HTTP the status 400",
                 );
-                violation.clause = Clause::Fault(Rule::CapabilityRequired);
+
                 violation.because("refusal").message =
                     "A missing capability is reported in the wrong form.".to_owned();
             }
@@ -49,23 +49,26 @@ impl Judge<'_> {
         let (supported, requested) = (strings(&data["supported"]), planted.requested.as_ref());
         let lists = |date: &str| supported.iter().any(|listed| listed == date);
         let seen = format!("data is {data}");
-        self.verdict.test(Clause::Duty(Duty::Versions));
+        self.evidence.test(ResponseRule::Versions);
         if !lists(subject.revision.as_str()) {
-            self.verdict
-                .fail(Duty::Versions, "data.supported lists the versions that work", seen)
+            self.evidence
+                .fail(ResponseRule::Versions, "data.supported lists the versions that work", seen)
                 .because("missing");
         } else if requested.is_some_and(|date| lists(date)) {
             // A dual-era server does support a legacy revision, if only after `initialize`.
             let level =
                 if faults.contains(Rule::VersionLegacy) { Level::Should } else { Level::Must };
-            let violation =
-                self.verdict.fail(Duty::Versions, "data.supported omits the refused version", seen);
+            let violation = self.evidence.fail(
+                ResponseRule::Versions,
+                "data.supported omits the refused version",
+                seen,
+            );
             violation.at_most(level).because("offers-refused").message =
                 "-32022 offers the version that it refuses, so a client that takes it loops."
                     .to_owned();
         } else if !data["requested"].is_string() {
-            self.verdict
-                .fail(Duty::Versions, "data.requested", seen)
+            self.evidence
+                .fail(ResponseRule::Versions, "data.requested", seen)
                 .at_most(Level::Should)
                 .because("requested");
         }

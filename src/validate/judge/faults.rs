@@ -1,13 +1,16 @@
 //! The answer to a faulty request. Each doubt is settled in the server's favour.
 
-use super::{Exchange, Judge, Violation};
+use super::{Exchange, Judge};
 use crate::{
     mutate::{Kind, Mutation},
     protocol::{
         Revision, code,
         rules::{Faults, Level, Rule, Trait},
     },
-    validate::{duty::Clause, link::End},
+    validate::{
+        findings::{Cause, Detail},
+        link::End,
+    },
 };
 
 /// The faults that leave a message invalid as JSON-RPC, which servers tend to drop in one place.
@@ -31,11 +34,7 @@ const UNMARKED: [Rule; 5] = [
 impl Judge<'_> {
     pub(super) fn faulty(&mut self, faults: Faults) {
         let Exchange { planted, answer, .. } = *self.of;
-        // Beside a second fault, a rule may never be looked at. Some faults come only in company.
-        let is_single = self.of.step.request.mutations.len() == 1;
-        for rule in faults.iter().filter(|rule| is_single || faults == (*rule).into()) {
-            self.verdict.test(Clause::Fault(rule));
-        }
+        self.rules_under_test(faults).iter().for_each(|rule| self.evidence.test(rule));
         let is_success = answer.status().is_none_or(|status| status < 300);
         let expects_reply =
             matches!(planted.kind, Kind::Request | Kind::Handshake | Kind::Batch(_));
@@ -63,7 +62,7 @@ impl Judge<'_> {
         if level == Level::Note || rule >= Rule::ParamsName && self.of.answer.is_tool_error() {
             return;
         }
-        self.blame(rule, level, format!("{rule}/served"), "is served");
+        self.blame(rule, level, Cause::Detailed(rule.into(), Detail::Served), "is served");
     }
 
     fn is_permitted(&self, faults: Faults) -> bool {
@@ -105,15 +104,15 @@ impl Judge<'_> {
         let code_fits = answer.code().is_some_and(|code| planted.faults.permit(None, Some(code)));
         let (cause, what) = match answer.status() {
             _ if is_silent && NOT_JSON_RPC.contains(&rule) => {
-                ("invalid-message/unanswered".to_owned(), "gets no reply")
+                (Cause::InvalidMessageUnanswered, "gets no reply")
             }
-            _ if is_silent => (format!("{rule}/unanswered"), "gets no reply"),
+            _ if is_silent => (Cause::Detailed(rule.into(), Detail::Unanswered), "gets no reply"),
             _ if rule.is(Trait::AnyCode) => {
-                (format!("{rule}/{}", answer.signature()), "gets the wrong status")
+                (Cause::Detailed(rule.into(), answer.kind().into()), "gets the wrong status")
             }
-            Some(status) if code_fits => (format!("refusal/{status}"), "gets the wrong status"),
+            Some(status) if code_fits => (Cause::WrongStatus(status), "gets the wrong status"),
             _ => (
-                format!("refusal{}/{}", rule.row().codes[0], answer.signature()),
+                Cause::WrongError { expected: rule.row().codes[0], got: answer.kind() },
                 "gets the wrong error",
             ),
         };
@@ -165,24 +164,17 @@ impl Judge<'_> {
         })
     }
 
-    fn blame(&mut self, rule: Rule, level: Level, cause: String, what: &str) {
-        let Exchange { answer, planted, subject, .. } = *self.of;
+    fn blame(&mut self, rule: Rule, level: Level, cause: Cause, what: &str) {
+        let Exchange { planted, subject, .. } = *self.of;
         let refusals = planted.faults.iter().map(|rule| refusal(rule, subject.http));
         let mut expected = Vec::new();
         for refusal in refusals {
             expected.extend((!expected.contains(&refusal)).then_some(refusal));
         }
         let faults: Vec<_> = planted.faults.iter().map(|rule| rule.row().summary).collect();
-        self.verdict.violations.push(Violation {
-            clause: Clause::Fault(rule),
-            level,
-            cause,
-            message: format!("A faulty request {what}. {}.", faults.join(". ")),
-            expected: expected.join(", or "),
-            observed: answer.to_string(),
-            signature: String::new(),
-            faults: planted.faults,
-        });
+        let violation = self.fail(rule, &expected.join(", or "));
+        (violation.level, violation.cause) = (level, cause);
+        violation.message = format!("A faulty request {what}. {}.", faults.join(". "));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::{
         rules::{Level, Rule},
     },
     validate::{
-        duty::{Clause, Duty},
+        findings::ResponseRule,
         link::{End, Response},
     },
 };
@@ -35,7 +35,7 @@ impl Judge<'_> {
             _ => return,
         };
         let seen = (agreed == asks).then(|| format!("protocolVersion is {agreed}, as asked"));
-        self.require(Duty::Negotiate, "a legacy version that the server supports", seen)
+        self.require(ResponseRule::Negotiate, "a legacy version that the server supports", seen)
             .map(|one| one.at_most(level));
     }
 
@@ -49,8 +49,9 @@ impl Judge<'_> {
             _ => return,
         };
         if !said.contains(self.of.subject.revision.as_str()) {
-            let violation = self.fail(Duty::Versions, "an error that names the supported versions");
-            violation.clause = Clause::Fault(Rule::InitializeRefused);
+            let violation =
+                self.fail(Rule::InitializeRefused, "an error that names the supported versions");
+
             violation.at_most(Level::Should).because("no-versions").message =
                 "The refusal of initialize names no version that the server supports.".to_owned();
         }

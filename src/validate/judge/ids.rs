@@ -1,11 +1,11 @@
 //! Whether a response carries the id of its request.
 
-use super::{Exchange, Judge, Violation};
+use super::{Exchange, Judge};
 use crate::{
     mutate::{Id, Mutation},
     protocol::rules::{Faults, Level, Rule, Trait},
     validate::{
-        duty::{Clause, Duty},
+        findings::{ResponseRule, Violation},
         link::End,
     },
 };
@@ -19,7 +19,7 @@ impl Judge<'_> {
         if planted.id.is_none() || !faults.iter().all(is_legible) || self.ceiling() < Level::Must {
             return;
         }
-        self.verdict.test(Clause::Duty(Duty::Id));
+        self.evidence.test(ResponseRule::Id);
         if !self.echoes_id() {
             let level = if response.id.is_some() { Level::Must } else { Level::Should };
             self.wrong_id().at_most(level).because("refusal");
@@ -60,6 +60,6 @@ impl Judge<'_> {
         };
         let expected =
             format!("a response with the id {}", planted.id.as_deref().unwrap_or_default());
-        self.verdict.fail(Duty::Id, &expected, observed)
+        self.evidence.fail(ResponseRule::Id, &expected, observed)
     }
 }

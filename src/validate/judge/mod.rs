@@ -6,24 +6,22 @@ mod handshake;
 mod ids;
 mod results;
 mod valid;
-mod verdict;
 
 pub use results::capability;
-pub use verdict::{Verdict, Violation};
 
 use super::{
     cases::Step,
-    duty::{Clause, Duty},
+    findings::{AnyRule, AnyRules, Detail, Evidence, ResponseRule, Violation},
     link::{Answer, End, Sent},
 };
 use crate::{
     mutate::{Kind, Planted, Subject},
-    protocol::rules::{Faults, Level, Rule},
+    protocol::rules::{Faults, Level, Reason, Rule},
     wire::Media,
 };
 
-/// Statuses that say "too much" or "not you", and nothing about the request's faults.
-const EVASIVE: [u16; 6] = [401, 408, 413, 414, 429, 431];
+/// Statuses that say "too much", and nothing about the request's faults.
+const TOO_LARGE: [u16; 3] = [413, 414, 431];
 
 /// One request, its answer, and the circumstances.
 pub struct Exchange<'a> {
@@ -46,24 +44,20 @@ pub struct Setting {
     pub advertised: Vec<String>,
 }
 
-pub fn judge(exchange: &Exchange<'_>) -> Verdict {
-    let mut judge = Judge { of: exchange, verdict: Verdict::default() };
+pub fn judge(exchange: &Exchange<'_>) -> Evidence {
+    let mut judge = Judge { of: exchange, evidence: Evidence::default() };
     judge.answer();
-    let mut verdict = judge.verdict;
-    // A removed method that is answered as it used to be is one bug, not two.
-    if verdict.violations.iter().any(|one| one.clause == Clause::Duty(Duty::ResultType)) {
-        verdict.violations.retain(|one| one.clause != Clause::Fault(Rule::MethodRemoved));
+    let mut evidence = judge.evidence;
+    for violation in &mut evidence.violations {
+        (violation.answer, violation.faults) =
+            (Some(exchange.answer.kind()), exchange.planted.faults);
     }
-    for violation in &mut verdict.violations {
-        (violation.signature, violation.faults) =
-            (exchange.answer.signature(), exchange.planted.faults);
-    }
-    verdict
+    evidence
 }
 
 struct Judge<'a> {
     of: &'a Exchange<'a>,
-    verdict: Verdict,
+    evidence: Evidence,
 }
 
 impl Judge<'_> {
@@ -71,50 +65,93 @@ impl Judge<'_> {
         let Exchange { planted, answer, subject, .. } = *self.of;
         if !subject.http && answer.head.is_none() {
             let noise = answer.noise.as_ref().map(|line| format!("the line {line}"));
-            self.require(Duty::Stdout, "only MCP messages; logs belong on stderr", noise);
+            self.require(ResponseRule::Stdout, "only MCP messages; logs belong on stderr", noise);
         }
-        if answer.status().is_some_and(|status| EVASIVE.contains(&status)) {
-            self.verdict.is_evaded = matches!(answer.status(), Some(401 | 408 | 429));
+        // A tool is free to do without a capability, so this fault shows only in what it asks for.
+        let faults: Faults =
+            planted.faults.iter().filter(|rule| *rule != Rule::CapabilityRequired).collect();
+        if let Some(reason) = self.obstacle() {
+            self.evidence.blocked = Some((reason, self.rules_under_test(faults)));
             return;
         }
-        // A token's scope may forbid any request. Only for `Origin` is a 403 the answer that is being tested.
-        let is_forbidden = planted.faults.is_empty() || answer.header("www-authenticate").is_some();
-        if answer.status() == Some(403) && is_forbidden && !planted.faults.contains(Rule::Origin) {
-            self.verdict.is_evaded = true;
-            return;
-        }
-        self.verdict.test(Clause::Duty(Duty::Survive));
-        if let End::Exited(obituary) = &answer.end {
-            // A client that writes an invalid line has broken its own MUST first.
-            let level = self.owed().1.max(Level::Should);
-            let status = obituary.split(';').next().unwrap_or_default().replace(": ", " ");
-            self.fail(Duty::Survive, "the process lives on")
-                .at_most(level)
-                .because(&status.replace(' ', "-"));
+        if answer.status().is_some_and(|status| TOO_LARGE.contains(&status)) || !self.survives() {
             return;
         }
         if let End::Response(response) = &answer.end {
             let defect = response.defect.map(str::to_owned);
-            self.require(Duty::Envelope, "a JSON-RPC 2.0 response", defect);
+            self.require(ResponseRule::Envelope, "a JSON-RPC 2.0 response", defect);
             if planted.kind == Kind::Request
                 && answer
                     .head
                     .as_ref()
                     .is_some_and(|head| head.is_success() && head.media == Media::Other)
             {
-                self.fail(Duty::Envelope, "Content-Type application/json or text/event-stream")
-                    .because("content-type");
+                self.fail(
+                    ResponseRule::Envelope,
+                    "Content-Type application/json or text/event-stream",
+                )
+                .because("content-type");
             }
         }
-        // A tool is free to do without a capability, so this fault shows only in what it asks for.
-        let faults: Faults =
-            planted.faults.iter().filter(|rule| *rule != Rule::CapabilityRequired).collect();
         match planted.kind {
             Kind::Notification if faults.is_empty() => self.notification(),
             _ if faults.is_empty() => self.valid(),
             _ => self.faulty(faults),
         }
         self.contents(faults);
+    }
+
+    /// Why the server did not look at the request, if it did not. That is never a violation.
+    fn obstacle(&self) -> Option<Reason> {
+        let Exchange { planted, answer, subject, .. } = *self.of;
+        let has = |rule| planted.faults.contains(rule);
+        // A token's scope may forbid any request. Only for `Origin` is a 403 the answer that is being tested.
+        let is_forbidden = planted.faults.is_empty() || answer.header("www-authenticate").is_some();
+        let is_in_session = subject.session.is_some() && planted.context.negotiated.is_some();
+        answer.obstacle().or(match answer.status() {
+            Some(403) if is_forbidden && !has(Rule::Origin) => Some(Reason::Unauthorized),
+            // A server may end a session at any time.
+            Some(404) if is_in_session && !has(Rule::LegacyMethodUnknown) => {
+                Some(Reason::SessionLost)
+            }
+            _ => None,
+        })
+    }
+
+    /// A server may stop at the first fault, so a rule counts as tested only when broken alone. Some
+    /// cannot be, so all that one mutation breaks count too.
+    fn rules_under_test(&self, faults: Faults) -> AnyRules {
+        let is_single = self.of.step.request.mutations.len() == 1;
+        faults
+            .iter()
+            .filter(|rule| is_single || faults == (*rule).into())
+            .map(AnyRule::from)
+            .collect()
+    }
+
+    /// Whether the process neither ended nor stopped answering. A server at a URL is watched apart.
+    fn survives(&mut self) -> bool {
+        let Exchange { answer, step, is_settled, .. } = *self.of;
+        // Odd arguments may only make a tool slow, and a plain request has a rule of its own.
+        let may_stall = step.twist.is_some() || step.request.mutations.is_empty() || !is_settled;
+        let detail = match &answer.end {
+            End::Exited { status, .. } => Detail::Exit(status.clone()),
+            End::Hang if answer.is_stalled && !may_stall => Detail::Unresponsive,
+            _ => {
+                if answer.shows_life() {
+                    self.evidence.test(ResponseRule::Survive);
+                }
+                return true;
+            }
+        };
+        // A client that writes an invalid line has broken its own MUST first.
+        let level = self.owed().1.max(Level::Should);
+        let violation = self.fail(ResponseRule::Survive, "the process lives on").at_most(level);
+        if detail == Detail::Unresponsive {
+            violation.message = "The server stops answering, even good requests.".to_owned();
+        }
+        violation.because(detail);
+        false
     }
 
     /// Whether the answer is unreasonable for any request at all.
@@ -129,18 +166,18 @@ impl Judge<'_> {
         }
     }
 
-    /// Records that `duty` was tested, and a violation if something wrong was `seen`.
+    /// Records that `rule` was tested, and a violation if something wrong was `seen`.
     fn require(
         &mut self,
-        duty: Duty,
+        rule: ResponseRule,
         expected: &str,
         seen: Option<String>,
     ) -> Option<&mut Violation> {
-        self.verdict.test(Clause::Duty(duty));
-        Some(self.verdict.fail(duty, expected, seen?))
+        self.evidence.test(rule);
+        Some(self.evidence.fail(rule, expected, seen?))
     }
 
-    fn fail(&mut self, duty: Duty, expected: &str) -> &mut Violation {
-        self.verdict.fail(duty, expected, self.of.answer.to_string())
+    fn fail(&mut self, rule: impl Into<AnyRule>, expected: &str) -> &mut Violation {
+        self.evidence.fail(rule, expected, self.of.answer.to_string())
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     },
     validate::{
         cases::Twist,
-        duty::{Clause, Duty},
+        findings::ResponseRule,
         link::{End, Response},
     },
 };
@@ -56,12 +56,15 @@ impl Judge<'_> {
         }
         match &answer.end {
             End::Asked(method) if is_clear && is_modern => {
-                self.fail(Duty::NoRequests, &format!("{method} inside an input_required result"));
+                self.fail(
+                    ResponseRule::NoRequests,
+                    &format!("{method} inside an input_required result"),
+                );
             }
             // The handshake declares nothing.
             End::Asked(method) if is_clear && capability(method, &Value::Null).is_some() => {
                 self.fail(
-                    Duty::Capabilities,
+                    ResponseRule::Capabilities,
                     "no request that the client did not declare it takes",
                 )
                 .at_most(if subject.revision < Revision::V2025_06_18 {
@@ -85,7 +88,7 @@ impl Judge<'_> {
 
     fn result(&mut self, result: &RawValue, faults: Faults) {
         let Exchange { planted, step, subject, .. } = *self.of;
-        self.verdict.test(Clause::Duty(Duty::Id));
+        self.evidence.test(ResponseRule::Id);
         if !self.echoes_id() && !self.is_inexact_id() {
             self.wrong_id().because("result");
         }
@@ -93,7 +96,7 @@ impl Judge<'_> {
         let Ok(members) = serde_json::from_str::<Members>(result.get()) else {
             let seen = (!result.get().starts_with('{'))
                 .then(|| "a result that is not an object".to_owned());
-            self.require(Duty::Shape, "an object", seen);
+            self.require(ResponseRule::Shape, "an object", seen);
             return;
         };
         let kind = members.result_type.map(RawValue::get);
@@ -103,15 +106,15 @@ impl Judge<'_> {
         if is_complete && (method.ends_with("/list") || ITEMISED.contains(&method)) {
             let is_listed = members.items.is_some_and(|items| items.get().starts_with('['));
             let seen = (!is_listed).then(|| format!("a result of {method} without its array"));
-            self.require(Duty::Shape, "the array that the method returns", seen)
-                .map(|one| one.because(method));
+            self.require(ResponseRule::Shape, "the array that the method returns", seen)
+                .map(|one| one.because(method.to_owned()));
         }
         let succeeds = is_complete && members.is_error.is_none_or(|flag| flag.get() != "true");
         self.success(succeeds);
         if !subject.revision.is_modern() {
             return;
         }
-        self.verdict.test(Clause::Duty(Duty::NoRequests));
+        self.evidence.test(ResponseRule::NoRequests);
         let seen = match kind {
             Some(r#""complete""# | r#""input_required""# | r#""task""#) => None,
             // An extension that this request declares could add a type, and only mutations declare one.
@@ -120,12 +123,14 @@ impl Judge<'_> {
             }
             _ => Some("a result without one".to_owned()),
         };
-        if self.require(Duty::ResultType, "a resultType", seen).is_some() || !faults.is_empty() {
+        if self.require(ResponseRule::ResultType, "a resultType", seen).is_some()
+            || !faults.is_empty()
+        {
             return;
         }
         let is_named = members.meta.is_some_and(|meta| meta.get().contains("serverInfo"));
         self.require(
-            Duty::ServerInfo,
+            ResponseRule::ServerInfo,
             meta::SERVER_INFO,
             (!is_named).then(|| format!("a result of {method} without it")),
         );
@@ -135,7 +140,7 @@ impl Judge<'_> {
                 let is_declared =
                     self.declares(&Capability::Extension(meta::TASKS_EXTENSION.into()));
                 let seen = (!is_declared).then(|| "a task".to_owned());
-                self.require(Duty::Extensions, "a plain result, or error -32021", seen)
+                self.require(ResponseRule::Extensions, "a plain result, or error -32021", seen)
                     .map(|one| one.because("tasks"));
             }
             _ if is_complete
@@ -148,7 +153,11 @@ impl Judge<'_> {
                 let is_valid = ttl.is_some_and(|ttl| ttl >= 0.0)
                     && matches!(scope, Some(r#""public""# | r#""private""#));
                 let seen = (!is_valid).then(|| format!("a result of {method} without them"));
-                self.require(Duty::CacheHints, "ttlMs of zero or more, and cacheScope", seen);
+                self.require(
+                    ResponseRule::CacheHints,
+                    "ttlMs of zero or more, and cacheScope",
+                    seen,
+                );
             }
             _ => {}
         }
@@ -159,23 +168,23 @@ impl Judge<'_> {
         let Exchange { planted, step, .. } = *self.of;
         // A server may take an empty state for none.
         let is_forged = planted.tampered && !step.has(&Mutation::Retry(Retry::EmptyState));
-        let duty = match &step.twist {
-            Some(Twist::InvalidArguments) => Duty::Arguments,
-            Some(Twist::StateOf(_)) => Duty::Binding,
-            _ if is_forged && step.request.mutations.len() == 1 => Duty::Integrity,
+        let rule = match &step.twist {
+            Some(Twist::InvalidArguments) => ResponseRule::Arguments,
+            Some(Twist::StateOf(_)) => ResponseRule::Binding,
+            _ if is_forged && step.request.mutations.len() == 1 => ResponseRule::Integrity,
             _ if step.omits_only_responses() => {
-                return self.verdict.test(Clause::Duty(Duty::AskAgain));
+                return self.evidence.test(ResponseRule::AskAgain);
             }
             _ => return,
         };
-        self.require(duty, "an error", succeeds.then(|| "a successful result".to_owned()));
+        self.require(rule, "an error", succeeds.then(|| "a successful result".to_owned()));
     }
 
     fn input_required(&mut self, members: &Members<'_>) {
         let requests = members.input_requests.and_then(|all| tree::parse(all.get()).ok());
         let is_empty = requests.is_none() && members.request_state.is_none();
         let seen = is_empty.then(|| "input_required with neither".to_owned());
-        self.require(Duty::Shape, "inputRequests or requestState", seen)
+        self.require(ResponseRule::Shape, "inputRequests or requestState", seen)
             .map(|one| one.because("input-required"));
         let requests = requests.iter().flat_map(Value::as_object).flat_map(|all| all.values());
         let mut undeclared = requests.filter_map(|request| {
@@ -185,7 +194,11 @@ impl Judge<'_> {
                 .map(|_| method)
         });
         let seen = undeclared.next().map(|method| format!("input_required, asking for {method}"));
-        self.require(Duty::Capabilities, "error -32021, or a result that does without", seen);
+        self.require(
+            ResponseRule::Capabilities,
+            "error -32021, or a result that does without",
+            seen,
+        );
     }
 
     fn declares(&self, capability: &Capability) -> bool {

@@ -4,16 +4,12 @@ use super::{Exchange, Judge};
 use crate::{
     mutate::Kind,
     protocol::{code, rules::Level},
-    validate::{
-        cases::Twist,
-        duty::{Clause, Duty},
-        link::End,
-    },
+    validate::{cases::Twist, findings::ResponseRule, link::End},
 };
 
 impl Judge<'_> {
     pub(super) fn notification(&mut self) {
-        self.verdict.test(Clause::Duty(Duty::Quiet));
+        self.evidence.test(ResponseRule::Quiet);
         let level = match (self.of.answer.status(), &self.of.answer.end) {
             (Some(202), End::Text(text)) if text.is_empty() => return,
             (Some(400..), _) | (None, End::Silence) => return,
@@ -32,13 +28,13 @@ impl Judge<'_> {
         };
         let ceiling = self.of.planted.ceiling.min(level);
         if ceiling > Level::Note {
-            self.fail(Duty::Quiet, expected).at_most(ceiling);
+            self.fail(ResponseRule::Quiet, expected).at_most(ceiling);
         }
     }
 
     pub(super) fn valid(&mut self) {
         let Exchange { planted, answer, step, setting, subject, .. } = *self.of;
-        self.verdict.test(Clause::Duty(Duty::Serve));
+        self.evidence.test(ResponseRule::Serve);
         let may_fail = planted.may_fail || step.twist.is_some() || step.round > 0;
         let is_operation =
             ["tools/call", "prompts/get", "resources/read"].contains(&&*step.request.base.method);
@@ -78,7 +74,7 @@ impl Judge<'_> {
         }
         if level > Level::Note {
             let violation =
-                self.fail(Duty::Serve, "a result").at_most(level).because(&answer.signature());
+                self.fail(ResponseRule::Serve, "a result").at_most(level).because(answer.kind());
             if matches!(planted.kind, Kind::Batch(_)) {
                 violation.message =
                     "A batch is not served, though a server that agrees to 2025-03-26 must take one."

@@ -5,7 +5,18 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use crate::{protocol::tree, wire::Head};
+use crate::{
+    protocol::{
+        rate_limit::{Complaint, is_rate_limit},
+        rules::Reason,
+        tree,
+    },
+    validate::findings::{AnswerKind, Ending, Untested},
+    wire::Head,
+};
+
+/// A result that is longer than this is no refusal, and is not read for one.
+const MAX_REFUSAL_BYTES: usize = 8 << 10;
 
 #[derive(Debug)]
 pub struct Answer {
@@ -15,6 +26,8 @@ pub struct Answer {
     pub notices: Vec<Value>,
     /// A line on stdout that is no message.
     pub noise: Option<String>,
+    /// Whether a good request followed on the same channel, and got no answer either.
+    pub is_stalled: bool,
 }
 
 #[derive(Debug)]
@@ -34,8 +47,11 @@ pub enum End {
     Hang,
     /// The connection ended or broke.
     Lost(String),
-    /// How the process ended, and its last words.
-    Exited(String),
+    /// How the process ended, alone and with its last words.
+    Exited {
+        status: String,
+        report: String,
+    },
     Unreachable(String),
 }
 
@@ -149,7 +165,7 @@ impl Response {
 
 impl From<End> for Answer {
     fn from(end: End) -> Self {
-        Self { end, head: None, notices: Vec::new(), noise: None }
+        Self { end, head: None, notices: Vec::new(), noise: None, is_stalled: false }
     }
 }
 
@@ -187,19 +203,72 @@ impl Answer {
         serde_json::from_str(result.get()).is_ok_and(|Flag { is_error }| is_error)
     }
 
-    /// The kind of answer, without anything that differs from one request to the next.
-    pub fn signature(&self) -> String {
-        let kind = match &self.end {
-            End::Response(Response { outcome: Err(error), .. }) => &error.code.to_string(),
-            End::Response(_) | End::Batch => "result",
-            End::Asked(_) => "request",
-            End::Open => "stream",
-            End::Text(_) => "plain",
-            End::Silence | End::Hang => "silence",
-            End::Lost(_) | End::Unreachable(_) => "closed",
-            End::Exited(_) => "exit",
+    pub fn kind(&self) -> AnswerKind {
+        let ending = match &self.end {
+            End::Response(Response { outcome: Err(error), .. }) => Ending::Error(error.code),
+            End::Response(_) | End::Batch => Ending::Result,
+            End::Asked(_) => Ending::Request,
+            End::Open => Ending::Stream,
+            End::Text(_) => Ending::Plain,
+            End::Silence | End::Hang => Ending::Silence,
+            End::Lost(_) | End::Unreachable(_) => Ending::Closed,
+            End::Exited { .. } => Ending::Exit,
         };
-        self.status().map_or_else(|| kind.to_owned(), |status| format!("{status}:{kind}"))
+        AnswerKind { status: self.status(), ending }
+    }
+
+    /// Whether the server itself was there. A proxy answers 502 to 504 for one that is not.
+    pub fn shows_life(&self) -> bool {
+        match &self.end {
+            End::Hang | End::Lost(_) | End::Exited { .. } | End::Unreachable(_) => false,
+            End::Text(_) => !matches!(self.status(), Some(502..=504)),
+            _ => true,
+        }
+    }
+
+    /// Why the request was never looked at, if the answer shows that whatever the request was.
+    pub fn obstacle(&self) -> Option<Reason> {
+        match (self.status(), &self.end) {
+            _ if self.is_rate_limit() => Some(Reason::RateLimited),
+            (Some(401), _) => Some(Reason::Unauthorized),
+            (Some(408), _) => Some(Reason::TimedOut),
+            (_, End::Unreachable(_)) => Some(Reason::ServerDown),
+            _ => None,
+        }
+    }
+
+    /// Why nothing was learned from this answer to a valid request, which `request` names.
+    pub fn failure(&self, request: &str) -> Untested {
+        let reason = self.obstacle().unwrap_or(match (self.status(), &self.end) {
+            (Some(403), _) => Reason::Unauthorized,
+            (_, End::Hang | End::Silence) => Reason::TimedOut,
+            (_, End::Exited { .. }) => Reason::ServerDown,
+            _ => Reason::RequestFailed,
+        });
+        match &self.end {
+            End::Exited { .. } | End::Lost(_) | End::Unreachable(_) => {
+                Untested::new(reason, format!("{request} failed: {self}"))
+            }
+            _ => Untested::new(reason, format!("{request} got {self}")),
+        }
+    }
+
+    fn is_rate_limit(&self) -> bool {
+        let data;
+        let complaint = match &self.end {
+            End::Response(Response { outcome: Err(error), .. }) => {
+                data = if error.data.is_null() { String::new() } else { error.data.to_string() };
+                Complaint::Error { code: error.code, message: &error.message, data: &data }
+            }
+            End::Response(Response { outcome: Ok(result), .. })
+                if result.get().len() <= MAX_REFUSAL_BYTES && self.is_tool_error() =>
+            {
+                Complaint::Text(result.get())
+            }
+            End::Text(text) => Complaint::Text(text),
+            _ => Complaint::None,
+        };
+        is_rate_limit(self.status(), complaint)
     }
 }
 
@@ -222,7 +291,7 @@ impl fmt::Display for Answer {
             End::Text(text) => write!(f, "a body that is not JSON-RPC: {text}"),
             End::Silence => f.write_str("no reply, although a later request was answered"),
             End::Hang => f.write_str("no reply in time"),
-            End::Exited(obituary) => write!(f, "the process ended with {obituary}"),
+            End::Exited { report, .. } => write!(f, "the process ended with {report}"),
             End::Lost(why) | End::Unreachable(why) => f.write_str(why),
         }
     }

@@ -12,6 +12,7 @@ pub use http::{Http, fixed_headers};
 use serde_json::Value;
 use shared::Shared;
 
+use super::findings::Untested;
 use crate::{client::Way, protocol::tree::count_values, transport::Endpoint};
 
 /// The most notifications that are kept for one answer.
@@ -67,7 +68,7 @@ pub enum Link {
 
 impl Link {
     /// `alive` is the rest of a known-good request, after its id.
-    pub async fn open(way: &Way, alive: String, patience: Duration) -> Result<Self, String> {
+    pub async fn open(way: &Way, alive: String, patience: Duration) -> Result<Self, Untested> {
         let shared = match way {
             Way::Http(endpoint) => return Ok(Self::Http(Http::new(Arc::clone(endpoint)))),
             Way::Stdio(program) => Shared::process(program, alive).await,

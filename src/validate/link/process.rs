@@ -11,6 +11,7 @@ use tokio::{
 use super::End;
 use crate::{scenario::Program, system::child::Child, wire::Lines};
 
+const CLOSED: &str = "its stdout closed";
 const READ_BYTES: usize = 64 << 10;
 /// How long a process that closed its stdout gets to exit, so that the finding can say how.
 const EXIT_PATIENCE: Duration = Duration::from_millis(500);
@@ -49,17 +50,24 @@ impl Process {
             let input = self.lines.input();
             input.reserve(READ_BYTES);
             tokio::select! {
-                biased;
-                read = self.stdout.read_buf(input) => if !matches!(read, Ok(1..)) {
-                    let obituary = self.child.as_mut().and_then(|child| child.obituary(EXIT_PATIENCE));
-                    return Err(End::Exited(obituary.unwrap_or("its stdout closed".to_owned())));
-                },
-                written = self.stdin.write(&self.unwritten), if !self.unwritten.is_empty() => {
-                    self.unwritten.advance(written.unwrap_or(self.unwritten.len()));
-                }
-            }
+                            biased;
+                            read = self.stdout.read_buf(input) => if !matches!(read, Ok(1..)) {
+                                return Err(self.ending());
+            },
+                            written = self.stdin.write(&self.unwritten), if !self.unwritten.is_empty() => {
+                                self.unwritten.advance(written.unwrap_or(self.unwritten.len()));
+                            }
+                        }
         }
         Ok(self.lines.line())
+    }
+
+    fn ending(&mut self) -> End {
+        let ended = self.child.as_mut().and_then(|child| {
+            Some((child.exit_status(EXIT_PATIENCE)?.to_string(), child.obituary(EXIT_PATIENCE)?))
+        });
+        let (status, report) = ended.unwrap_or_else(|| (CLOSED.to_owned(), CLOSED.to_owned()));
+        End::Exited { status, report }
     }
 }
 

@@ -6,9 +6,10 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Answer, End, Http, Sent, Wait, answer::Message, process::Process};
 use crate::{
+    protocol::rules::Reason,
     scenario::Program,
     transport::{self, Endpoint, http1::Connection},
-    validate::shortage::outlast,
+    validate::{findings::Untested, shortage::outlast},
 };
 
 /// How many unanswered ids are remembered, so that a late answer is not taken for another's.
@@ -28,11 +29,11 @@ enum Channel {
 }
 
 impl Shared {
-    pub async fn process(program: &Program, alive: String) -> Result<Self, String> {
+    pub async fn process(program: &Program, alive: String) -> Result<Self, Untested> {
         let failed =
             |error| transport::Error::opening(format!("start {}", program.words[0]), &error);
         let process = outlast(async || Process::spawn(program).map_err(failed)).await;
-        let process = process.map_err(|error| error.to_string())?;
+        let process = process.map_err(|error| Untested::new(Reason::ServerDown, error))?;
         Ok(Self::new(Channel::Process(Box::new(process)), alive))
     }
 
@@ -40,17 +41,19 @@ impl Shared {
         endpoint: &Arc<Endpoint>,
         alive: String,
         limit: Duration,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Untested> {
         let mut http = Http::new(Arc::clone(endpoint));
         let headers = vec![("Accept".to_owned(), b"text/event-stream".to_vec())];
         let wait = Wait { limit, subscribes: true, ..Wait::default() };
         let answer = http.exchange(&Sent { verb: "GET", headers, body: Vec::new() }, &wait).await;
         let stream = http.connection.filter(|_| matches!(answer.end, End::Open));
-        let mut stream = stream.ok_or_else(|| format!("GET got {answer}"))?;
-        let first = timeout(limit, stream.advance()).await;
-        first.or(Err("no endpoint event came in time"))?.map_err(|error| error.to_string())?;
+        let mut stream = stream.ok_or_else(|| answer.failure("GET"))?;
+        let late = Untested::new(Reason::TimedOut, "no endpoint event came in time");
+        let first = timeout(limit, stream.advance()).await.or(Err(late))?;
+        first.map_err(|error| Untested::new(Reason::RequestFailed, error))?;
         let posts = endpoint.follow(&String::from_utf8_lossy(stream.body().message()));
-        let posts = Http::new(Arc::new(posts.ok_or("the endpoint event leads to another origin")?));
+        let foreign = Untested::new(Reason::OwnLimit, "the endpoint event leads to another origin");
+        let posts = Http::new(Arc::new(posts.ok_or(foreign)?));
         Ok(Self::new(Channel::Events { stream, posts }, alive))
     }
 
@@ -64,7 +67,7 @@ impl Shared {
         }
         let mut answer = Answer::from(End::Hang);
         answer.end = self.listen(wait, &mut answer).await;
-        if !matches!(answer.end, End::Response(_) | End::Exited(_)) {
+        if !matches!(answer.end, End::Response(_) | End::Exited { .. }) {
             self.give_up(wait);
         }
         if matches!(answer.end, End::Open) {
@@ -95,11 +98,19 @@ impl Shared {
                     self.nudges += 1;
                     let id = awaited.insert(format!("{ALIVE}{}\"", self.nudges));
                     let request = format!(r#"{{"jsonrpc":"2.0","id":{id},{}"#, self.alive);
-                    self.channel.write(request.as_bytes(), wait).await;
-                    until = limit;
+                    let refusal = self.channel.write(request.as_bytes(), wait).await;
+                    // With the good request turned away, a silence cannot be told from a hang.
+                    if let Some(refusal) = refusal.filter(|one| one.obstacle().is_some()) {
+                        answer.head = refusal.head;
+                        return stray.unwrap_or(refusal.end);
+                    }
+                    until = limit.max(Instant::now() + wait.limit / 2);
                     continue;
                 }
-                None => return stray.unwrap_or(if is_alive { End::Silence } else { End::Hang }),
+                None => {
+                    answer.is_stalled = awaited.is_some() && !is_alive;
+                    return stray.unwrap_or(if is_alive { End::Silence } else { End::Hang });
+                }
             };
             match Message::read(&text) {
                 Message::Response(response) if wait.ids.iter().any(|id| response.answers(id)) => {

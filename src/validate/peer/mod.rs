@@ -11,14 +11,16 @@ pub use rounds::responses;
 use serde_json::Value;
 
 use super::{
-    cases::Step,
+    cases::{Step, Trial},
+    findings::{Evidence, Untested, triage},
     ground::Ground,
-    judge::{Exchange, Verdict, judge},
+    judge::{Exchange, judge},
     link::{Answer, End, Link, Sent},
 };
 use crate::{
+    client::Way,
     mutate::{Base, Case, Kind, Planted, Subject},
-    protocol::rules::{Faults, Rule},
+    protocol::rules::{Faults, Reason, Rule},
     transport::Endpoint,
 };
 
@@ -56,10 +58,26 @@ pub struct Entry {
 
 pub struct Judged {
     pub answer: Answer,
-    pub verdict: Verdict,
+    pub evidence: Evidence,
     pub faults: Faults,
+}
+
+impl Judged {
+    /// Why the server did not look at the request, if it did not.
+    pub fn obstacle(&self) -> Option<Reason> {
+        self.evidence.blocked.map(|(reason, _)| reason)
+    }
+
     /// Whether the server did not know the session, as it is free to say at any time.
-    pub lost_session: bool,
+    pub fn lost_session(&self) -> bool {
+        self.obstacle() == Some(Reason::SessionLost)
+    }
+
+    /// Why nothing was learned from the request, which `request` names.
+    pub fn failure(&self, request: &str) -> Untested {
+        let failure = self.answer.failure(request);
+        Untested { reason: self.obstacle().unwrap_or(failure.reason), ..failure }
+    }
 }
 
 impl Peer<'_> {
@@ -76,7 +94,7 @@ impl Peer<'_> {
     pub async fn ask(&mut self, step: &Step, patience: Patience) -> Option<Judged> {
         for _ in 1..AFFINITY_TRIES {
             match self.step(step, patience).await {
-                Some(judged) if judged.lost_session => self.reconnect(),
+                Some(judged) if judged.lost_session() => self.reconnect(),
                 outcome => return outcome,
             }
         }
@@ -109,13 +127,14 @@ impl Peer<'_> {
 
     async fn send(&mut self, step: &Step, request: &Case, patience: Patience) -> Option<Judged> {
         let (planted, sent) = self.build(request)?;
+        let number = self.ground.health.borrow_mut().begin();
         let mut answer = self.link.exchange(&sent, &self.wait(&planted, patience)).await;
         answer.noise = self.noise.take().or(answer.noise);
         let secrets = &self.ground.target.secrets;
         self.record(&sent, false, || {
             let name = request.base.params["name"].as_str();
             let name = name.map(|name| format!(" {:.60}", secrets.redact(name)));
-            format!("{}{} -> {}", request.base.method, name.unwrap_or_default(), answer.signature())
+            format!("{}{} -> {}", request.base.method, name.unwrap_or_default(), answer.kind())
         });
         let (subject, setting, is_settled) = (&self.subject, &self.ground.setting, self.is_settled);
         let exchange = Exchange {
@@ -127,16 +146,37 @@ impl Peer<'_> {
             sent: &sent,
             answer: &answer,
         };
-        let mut verdict = judge(&exchange);
-        let lost_session = answer.status() == Some(404)
-            && self.subject.session.is_some()
-            && planted.context.negotiated.is_some()
-            && !planted.faults.contains(Rule::LegacyMethodUnknown);
-        if lost_session {
-            verdict = Verdict { is_evaded: true, ..Verdict::default() };
+        let mut evidence = judge(&exchange);
+        triage::sift(&mut evidence, &[]);
+        let judged = Judged { answer, evidence, faults: planted.faults };
+        self.note_health(number, step, patience, &judged);
+        self.take_stock(&planted, &judged.answer).await;
+        Some(judged)
+    }
+
+    fn note_health(&self, number: u64, step: &Step, patience: Patience, judged: &Judged) {
+        let (ground, revision, answer) = (self.ground, self.subject.revision, &judged.answer);
+        let mut health = ground.health.borrow_mut();
+        if !matches!(ground.ways[0], Way::Stdio(_)) {
+            health.note_answer(number, revision, step, answer);
         }
-        self.take_stock(&planted, &answer).await;
-        Some(Judged { answer, verdict, faults: planted.faults, lost_session })
+        // A process that ends before its first answer may only have found another copy running.
+        if matches!(answer.end, End::Exited { .. }) && self.has_answered && !self.is_spent {
+            let crash = judged.evidence.violations.iter().find(|one| one.is_crash()).cloned();
+            let trial = Trial { revision, steps: vec![step.clone()], is_opening: false };
+            health.exit = health.exit.take().or(crash.map(|violation| (trial, violation)));
+        }
+        let is_valid = step.request.mutations.is_empty() && !judged.lost_session();
+        let Some(tool) = is_valid.then(|| ground.tool(&step.request.base)).flatten() else {
+            return;
+        };
+        health.note_call(&tool.name, || match (patience, &answer.end) {
+            _ if answer.result().is_some() && !answer.is_tool_error() => Ok(()),
+            (Patience::Within(limit), End::Hang) if limit < ground.target.timeout => {
+                Err(Untested::new(Reason::TooSlow, format!("the first took over {limit:?}")))
+            }
+            _ => Err(judged.failure("the first")),
+        });
     }
 
     /// Every request passes through here, and so past the guard.
@@ -166,7 +206,7 @@ impl Peer<'_> {
             || planted.kind == Kind::Handshake
             || matches!(
                 answer.end,
-                End::Exited(_) | End::Hang | End::Lost(_) | End::Unreachable(_)
+                End::Exited { .. } | End::Hang | End::Lost(_) | End::Unreachable(_)
             );
         self.is_settled |= is_plain;
     }

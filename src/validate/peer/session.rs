@@ -11,6 +11,7 @@ use crate::{
     protocol::{Dialect, Revision, dialect::INITIALIZED},
     transport::Endpoint,
     validate::{
+        findings::Untested,
         ground::{Ground, methods},
         link::{Answer, Http, Link, Sent, Wait},
     },
@@ -21,9 +22,11 @@ const GOODBYE: Duration = Duration::from_secs(2);
 
 impl<'g> Peer<'g> {
     /// A peer that is ready for requests.
-    pub async fn open(ground: &'g Ground, revision: Revision) -> Result<Self, String> {
+    pub async fn open(ground: &'g Ground, revision: Revision) -> Result<Self, Untested> {
         let mut peer = Self::connect(ground, revision, &ground.ways[0]).await?;
-        peer.greet().await.map_err(|answer| format!("initialize for {revision} got {answer}"))?;
+        peer.greet()
+            .await
+            .map_err(|answer| answer.failure(&format!("initialize for {revision}")))?;
         Ok(peer)
     }
 
@@ -32,7 +35,7 @@ impl<'g> Peer<'g> {
         ground: &'g Ground,
         revision: Revision,
         way: &Way,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Untested> {
         let policy = ground.lane(revision).map_or(&ground.policy, |lane| &lane.subject.policy);
         let method = if revision.is_modern() { "server/discover" } else { "ping" };
         let mut alive = Vec::new();
@@ -72,7 +75,7 @@ impl<'g> Peer<'g> {
         let limit = if self.subject.http { limit } else { limit.max(START) };
         let wait = Wait { ids: vec!["0".to_owned()], limit, ..Wait::default() };
         let mut answer = self.link.exchange(&sent, &wait).await;
-        self.record(&sent, true, || format!("initialize -> {}", answer.signature()));
+        self.record(&sent, true, || format!("initialize -> {}", answer.kind()));
         self.subject.session = answer.header("mcp-session-id").map(str::to_owned);
         let agreed =
             answer.result().filter(|result| result["protocolVersion"] == revision.as_str());

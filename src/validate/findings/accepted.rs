@@ -2,12 +2,8 @@
 
 use std::{collections::HashMap, path::Path};
 
-use super::Clause;
-use crate::{
-    protocol::rules::Level,
-    result::{Document, Finding},
-    scenario::read_text,
-};
+use super::Cause;
+use crate::{protocol::rules::Level, result::Document, scenario::read_text};
 
 const MAX_MIB: u64 = 64;
 
@@ -38,10 +34,7 @@ impl Accepted {
         let ids = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
         let entry = |(index, id): (usize, &str)| {
             let family = id.split('/').next().unwrap_or_default();
-            let is_known = Clause::all().any(|clause| clause.id() == family)
-                || family == "invalid-message"
-                || family.starts_with("refusal");
-            match is_known && !id.contains(char::is_whitespace) {
+            match Cause::is_family(family) && !id.contains(char::is_whitespace) {
                 true => Ok((id.to_owned(), Level::Must)),
                 false => Err(format!(
                     "line {} is not the id of one finding or rule: {id:.80}",
@@ -57,7 +50,7 @@ impl Accepted {
     }
 
     /// Whether the finding, or its rule, is accepted at its level.
-    pub fn covers(&self, finding: &Finding) -> bool {
-        [&finding.id, &finding.rule].into_iter().any(|id| self.0.get(id) >= Some(&finding.level))
+    pub fn covers(&self, id: &str, rule: &str, level: Level) -> bool {
+        [id, rule].into_iter().any(|id| self.0.get(id) >= Some(&level))
     }
 }

@@ -1,15 +1,15 @@
 //! The rules about answers. Those about faulty requests are in [`crate::protocol::rules`].
 
 use crate::protocol::Revision;
-use crate::protocol::rules::{Level, Rule};
+use crate::protocol::rules::{Level, Numbered, Rule, RuleSet, words_for};
 
-macro_rules! duties {
+macro_rules! response_rules {
     ($($name:ident $id:literal $level:ident $section:literal $summary:literal;)*) => {
         /// Something that a server owes, whatever is right or wrong with the request.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Duty { $(#[doc = $summary] $name,)* }
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum ResponseRule { $(#[doc = $summary] $name,)* }
 
-        impl Duty {
+        impl ResponseRule {
             /// In the order of the table.
             pub const ALL: &[Self] = &[$(Self::$name,)*];
 
@@ -20,7 +20,7 @@ macro_rules! duties {
     };
 }
 
-duties! {
+response_rules! {
     Serve "valid-request" Must "2026-07-28/basic#messages" "A valid request is not served";
     Survive "crash" Must "2026-07-28/basic#messages" "The server goes down";
     Envelope "response-shape" Must "2026-07-28/basic#responses" "A response is not JSON-RPC 2.0";
@@ -91,30 +91,32 @@ duties! {
 }
 
 /// A rule of either table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Clause {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AnyRule {
     /// A faulty request must be refused in a certain way.
     Fault(Rule),
     /// Something that is owed whatever the request.
-    Duty(Duty),
+    Response(ResponseRule),
 }
 
-impl Clause {
+impl AnyRule {
     /// How many there are.
-    pub const COUNT: usize = Rule::ALL.len() + Duty::ALL.len();
+    pub const COUNT: usize = Rule::ALL.len() + ResponseRule::ALL.len();
 
-    /// The rules about faulty requests, then the duties.
+    /// The rules about faulty requests, then those about responses.
     pub fn all() -> impl Iterator<Item = Self> {
-        let duties = Duty::ALL.iter().copied().map(Self::Duty);
-        Rule::ALL.iter().copied().map(Self::Fault).chain(duties)
+        let responses = ResponseRule::ALL.iter().copied().map(Self::Response);
+        Rule::ALL.iter().copied().map(Self::Fault).chain(responses)
     }
 
-    /// Its place in [`Self::all`].
-    pub fn index(self) -> usize {
-        match self {
-            Self::Fault(rule) => rule as usize,
-            Self::Duty(duty) => Rule::ALL.len() + duty as usize,
-        }
+    /// The rule with this id.
+    pub fn find(id: &str) -> Option<Self> {
+        Self::all().find(|rule| rule.id() == id)
+    }
+
+    /// Whether it is a rule about faulty requests.
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Fault(_))
     }
 
     /// Its name in findings.
@@ -151,7 +153,38 @@ impl Clause {
     fn row(self) -> (&'static str, Level, &'static str, &'static str) {
         match self {
             Self::Fault(rule) => (rule.id(), rule.level(), rule.row().section, rule.row().summary),
-            Self::Duty(duty) => duty.row(),
+            Self::Response(rule) => rule.row(),
         }
+    }
+}
+
+/// A set of rules of both tables.
+pub type AnyRules = RuleSet<AnyRule, { words_for(AnyRule::COUNT) }>;
+
+impl Numbered for AnyRule {
+    fn index(self) -> usize {
+        match self {
+            Self::Fault(rule) => rule as usize,
+            Self::Response(rule) => Rule::ALL.len() + rule as usize,
+        }
+    }
+
+    fn at(index: usize) -> Self {
+        match index.checked_sub(Rule::ALL.len()) {
+            None => Self::Fault(Rule::ALL[index]),
+            Some(index) => Self::Response(ResponseRule::ALL[index]),
+        }
+    }
+}
+
+impl From<Rule> for AnyRule {
+    fn from(rule: Rule) -> Self {
+        Self::Fault(rule)
+    }
+}
+
+impl From<ResponseRule> for AnyRule {
+    fn from(rule: ResponseRule) -> Self {
+        Self::Response(rule)
     }
 }

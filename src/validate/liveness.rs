@@ -1,0 +1,164 @@
+//! Good requests that show whether the server still lives, and the findings when it did not.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use serde_json::json;
+
+use super::{
+    cases::{Case, Step, Trial},
+    findings::{Confirmed, Detail, ResponseRule, Untested, Violation},
+    health::Outage,
+    peer::{Patience, Peer},
+    runner::Runner,
+};
+use crate::{
+    mutate::Base,
+    protocol::{
+        Revision,
+        rules::{Level, Reason},
+    },
+};
+
+/// A server that serves no good request for this long, or for the timeout if that is shorter, is down.
+const RECOVERY: Duration = Duration::from_secs(5);
+const PAUSE: Duration = Duration::from_millis(200);
+
+impl Runner<'_> {
+    pub fn is_down(&self) -> bool {
+        self.ground.health.borrow().outage.is_some()
+    }
+
+    /// Whether the campaign can go on. After a request that went unanswered, it finds out.
+    pub async fn is_up(&self, revision: Revision) -> bool {
+        if self.ground.health.borrow().is_in_doubt() {
+            let _ = Box::pin(self.prove_alive(revision, false)).await;
+        }
+        !self.is_down()
+    }
+
+    /// The good requests that end a campaign, one for each era.
+    pub async fn last_request(&self) -> Result<(), Untested> {
+        let lanes = self.ground.lanes.iter();
+        let each = lanes.map(|lane| self.prove_alive(lane.subject.revision, true));
+        join_all(each).await.into_iter().collect()
+    }
+
+    /// Sends a good request on a new connection or process until it is served, and records an outage
+    /// if it never is. The last proof also calls a tool, and waits for a rate limit to pass.
+    pub async fn prove_alive(&self, revision: Revision, is_last: bool) -> Result<(), Untested> {
+        let lane = self.ground.lane(revision).unwrap_or(&self.ground.lanes[0]);
+        let revision = lane.subject.revision;
+        let basic = if revision.is_modern() { "server/discover" } else { "ping" };
+        let known = self.good_step(revision);
+        let mut steps = vec![known.clone().unwrap_or(Step::plain(Base::new(basic, json!({}))))];
+        let call = lane.calls().find(|stock| is_last && stock.rounds == 1);
+        steps.extend(call.map(|stock| Step::doubtful(stock.base.clone(), Vec::new())));
+        let trial = lane.trial(steps);
+
+        let give_up = Instant::now() + RECOVERY.min(self.ground.target.timeout);
+        let mut is_first_try = true;
+        while !self.is_down() {
+            let Err(why) = self.send_good(&trial).await else {
+                let nothing = Untested::new(Reason::RequestFailed, "no valid request was served");
+                return known.map(drop).ok_or(nothing);
+            };
+            // One timeout takes all the time that there is, and may be chance.
+            let is_over = !is_first_try && Instant::now() > give_up;
+            match why.reason {
+                Reason::RateLimited if is_last && !is_over => {}
+                reason if reason.is_refusal() => return Err(why),
+                Reason::ServerDown if !is_over => {
+                    self.ground.health.borrow_mut().note_unreachable(&why.detail);
+                }
+                // A server that never served has not stopped.
+                reason if known.is_none() && reason != Reason::ServerDown => return Err(why),
+                _ if is_over => {
+                    let mut health = self.ground.health.borrow_mut();
+                    let trial = health.lost_requests().unwrap_or_else(|| trial.clone());
+                    health.outage.get_or_insert(Outage { trial, why });
+                    break;
+                }
+                _ => {}
+            }
+            is_first_try = false;
+            tokio::time::sleep(PAUSE).await;
+        }
+        Err(server_down())
+    }
+
+    /// The first step must be served. A later one calls a tool, which may decline, but must answer.
+    async fn send_good(&self, trial: &Trial) -> Result<(), Untested> {
+        let mut peer = Peer::open(self.ground, trial.revision).await?;
+        let mut outcome = Ok(());
+        for (place, step) in trial.steps.iter().enumerate() {
+            let Some(judged) = peer.ask(step, Patience::Full).await else { continue };
+            let is_fine = match place {
+                0 => judged.answer.result().is_some(),
+                _ => judged.answer.shows_life() && !judged.answer.kind().is_unanswered(),
+            };
+            if !is_fine {
+                outcome = Err(judged.failure(&step.request.base.method));
+                break;
+            }
+        }
+        peer.close().await;
+        outcome
+    }
+
+    /// Makes findings of the crashes that no second try confirmed. A crash is a fact even if it was
+    /// seen only once, and a server at a URL cannot be started again.
+    pub async fn report_crashes(&self) {
+        let mut crashes = Vec::new();
+        {
+            let health = self.ground.health.borrow();
+            crashes.extend(health.exit.clone().map(|(trial, mut violation)| {
+                violation.message += " It was seen once, so an earlier request may be the cause.";
+                (trial, violation)
+            }));
+            match (&health.outage, &health.interruption) {
+                (Some(Outage { trial, why }), _) if why.reason == Reason::ServerDown => {
+                    let what = "went down and stayed down";
+                    crashes.push((trial.clone(), crash(Detail::Unreachable, what, &why.detail)));
+                }
+                (Some(Outage { trial, why }), _) => {
+                    let what = "stopped serving good requests";
+                    crashes.push((trial.clone(), crash(Detail::Unresponsive, what, &why.detail)));
+                }
+                // Across a network, the network itself may have been down.
+                (None, Some((trial, why))) if self.ground.setting.is_local => {
+                    let mut violation = crash(Detail::Restarted, "went down and came back", why);
+                    violation.at_most(Level::Should);
+                    crashes.push((trial.clone(), violation));
+                }
+                _ => {}
+            }
+        }
+        for (trial, violation) in crashes {
+            if self.store.borrow().finding_for(&violation.cause).is_some() {
+                continue;
+            }
+            let peer = Peer::connect(self.ground, trial.revision, &self.ground.ways[0]).await;
+            let transcript = peer.ok().and_then(|mut peer| {
+                trial.steps.iter().for_each(|step| peer.note(&step.request));
+                peer.transcript
+            });
+            let (case, transcript) = (Case::Trial(trial), transcript.unwrap_or_default());
+            self.store.borrow_mut().confirm(Confirmed { case, violation, transcript });
+        }
+    }
+}
+
+pub fn server_down() -> Untested {
+    Untested::new(Reason::ServerDown, "the server was down by then")
+}
+
+fn crash(detail: Detail, what: &str, observed: &str) -> Violation {
+    let expected = "the server goes on serving";
+    let mut violation = Violation::new(ResponseRule::Survive, expected, observed.to_owned());
+    violation.because(detail).message = format!(
+        "The server {what}. The case holds the requests that were in flight at that moment; \
+        with --concurrency 1 there is only one."
+    );
+    violation
+}
