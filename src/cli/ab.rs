@@ -7,8 +7,8 @@ use anyhow::{Context, ensure};
 use super::{output::OutputArgs, plan::PlanArgs, progress};
 use crate::{
     experiment,
-    result::{Status, compare::Tolerance, redacted},
-    scenario::Defaults,
+    result::{Status, compare::Tolerance},
+    scenario::{Defaults, Secrets},
     system::signals::interruption,
 };
 
@@ -34,21 +34,21 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     ensure!(
         !args.plan.target.settings.names_address(),
         "name the servers with --base and --new alone"
     );
     // Parsed here, because clap would repeat a bad URL with its credentials.
     let plan = |flag: &'static str, target: &str| {
-        args.plan.plan_with(Some(target.parse().context(flag)?), DEFAULTS)
+        args.plan.plan_with(Some(target.parse().context(flag)?), DEFAULTS, secrets)
     };
     let (base, new) = (plan("--base", &args.base)?, plan("--new", &args.new)?);
     let output = args.output.prepare("ab")?;
     let stop = interruption()?;
-    let tell = &mut progress::teller(&output, vec![&base.target.secrets, &new.target.secrets]);
+    let tell = &mut progress::teller(&output, secrets);
     let document = experiment::ab(&base, &new, args.tolerance, &stop, tell)?;
-    output.finish(redacted(&document, &base.target.secrets)?, &new.target.secrets)
+    output.finish(document, secrets)
 }
 
 fn explain(flag: clap::Arg) -> clap::Arg {

@@ -43,9 +43,8 @@ impl BaselineArgs {
             bail!("a shard is only a part of the test; `merge` the shards, then `compare`");
         }
         output.spare([path])?;
-        let document = load(path)?;
-        let workload = redacted(&plan.describe(), &plan.target.secrets)?;
-        compare::base_for(&document, &workload)
+        let document = redacted(&load(path)?, &plan.target.secrets)?;
+        compare::base_for(&document, &plan.describe())
             .with_context(|| format!("cannot use {} as the baseline", path.display()))?;
         Ok(Some(Baseline { document, tolerance: self.tolerance }))
     }
@@ -59,8 +58,9 @@ impl Baseline {
         }
         // The baseline was saved without secrets, so its names match only those of a run without them.
         let mut document = redacted(&document, secrets)?;
-        let (comparison, doubts) =
-            Comparison::of_results(&self.document, &document, self.tolerance)?;
+        // The run may have captured a secret that the baseline's workload holds too.
+        let base = redacted(&self.document, secrets)?;
+        let (comparison, doubts) = Comparison::of_results(&base, &document, self.tolerance)?;
         document.status = document.status.max(comparison.verdict.status());
         document.warnings.extend(doubts);
         if let Body::Run(run) = &mut document.body {

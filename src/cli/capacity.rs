@@ -5,7 +5,12 @@ use std::time::Duration;
 use anyhow::ensure;
 
 use super::{hosting::HostingArgs, output::OutputArgs, plan::PlanArgs, progress};
-use crate::{experiment, result::Status, scenario::Defaults, system::signals::interruption};
+use crate::{
+    experiment,
+    result::Status,
+    scenario::{Defaults, Secrets},
+    system::signals::interruption,
+};
 
 pub const DEFAULTS: Defaults = Defaults { duration: Some(Duration::from_secs(5)), repeat: None };
 
@@ -35,13 +40,13 @@ pub struct SearchArgs {
     pub max_rate: Option<f64>,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let (plan, hosting) = args.hosting.plan(&args.search.plan, DEFAULTS)?;
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
+    let (plan, hosting) = args.hosting.plan(&args.search.plan, DEFAULTS, secrets)?;
     let output = args.output.prepare("capacity")?;
     let stop = interruption()?;
-    let tell = &mut progress::teller(&output, vec![&plan.target.secrets]);
+    let tell = &mut progress::teller(&output, secrets);
     let document = experiment::capacity(&plan, &hosting, args.search.max_rate, &stop, tell)?;
-    output.finish(document, &plan.target.secrets)
+    output.finish(document, secrets)
 }
 
 fn explain(flag: clap::Arg) -> clap::Arg {

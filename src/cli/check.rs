@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::validation::ValidationArgs;
 use crate::{
     result::Status,
+    scenario::Secrets,
     system::signals::interruption,
     validate::{self, Labels},
 };
@@ -23,10 +24,10 @@ pub struct Args {
     labels: Labels,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let (target, options) = args.common.plan(args.scenario.as_ref())?;
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
+    let (target, options) = args.common.plan(args.scenario.as_ref(), secrets)?;
     let output = args.common.output.prepare("check")?;
     let document = validate::check(&target, &options, &args.labels, &interruption()?)?;
     drop(options);
-    output.finish(document, &target.secrets)
+    output.finish(document, secrets)
 }

@@ -9,6 +9,7 @@ use super::{Cli, output};
 use crate::{
     report,
     result::{Status, write_atomically},
+    scenario::Secrets,
     server,
     system::signals::interruption,
 };
@@ -109,6 +110,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
         words.splice(1..1, ["--out".to_owned(), file.to_string_lossy().into_owned()]);
         let ended = super::execute(
             Cli::try_parse_from(std::iter::once(program.clone()).chain(words))?.command,
+            &Secrets::default(),
         )?;
         if stop.must_pass || ended == Status::Interrupted {
             status = status.max(ended);

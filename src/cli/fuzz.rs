@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::validation::ValidationArgs;
 use crate::{
     result::Status,
-    scenario::Time,
+    scenario::{Secrets, Time},
     system::signals::interruption,
     validate::{self, Budget, Checkpoint},
 };
@@ -28,16 +28,16 @@ pub struct Args {
     common: ValidationArgs,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     anyhow::ensure!(!args.duration.0.is_zero(), "--duration must be above zero");
-    let (target, mut options) = args.common.plan(None)?;
+    let (target, mut options) = args.common.plan(None, secrets)?;
     let output = Arc::new(args.common.output.prepare("fuzz")?);
-    let (saver, secrets) = (Arc::clone(&output), target.secrets.clone());
-    let save = move |so_far| saver.checkpoint(&[&secrets], || so_far);
+    let (saver, shared) = (Arc::clone(&output), secrets.clone());
+    let save = move |so_far| saver.checkpoint(&shared, || so_far);
     options.checkpoint = Some(Checkpoint(Arc::new(save)));
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
     let budget = args.cases.map_or(Budget::Time(args.duration.0), Budget::Cases);
     let document = validate::fuzz(&target, &options, seed, budget, &interruption()?)?;
     drop(options);
-    output.finish(document, &target.secrets)
+    output.finish(document, secrets)
 }

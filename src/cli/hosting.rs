@@ -7,7 +7,7 @@ use anyhow::{bail, ensure};
 use super::plan::PlanArgs;
 use crate::{
     experiment::Hosting,
-    scenario::{Address, Defaults, Plan, Program},
+    scenario::{Address, Defaults, Plan, Program, Secrets},
     system::fleet::{Launch, PORT},
 };
 
@@ -46,15 +46,18 @@ impl SpawnArgs {
         &self,
         args: &PlanArgs,
         defaults: Defaults,
+        secrets: &Secrets,
     ) -> anyhow::Result<(Plan, Option<Launch>)> {
-        let Some(command) = &self.spawn else { return Ok((args.plan_with(None, defaults)?, None)) };
+        let Some(command) = &self.spawn else {
+            return Ok((args.plan_with(None, defaults, secrets)?, None));
+        };
         ensure!(
             command.contains(PORT),
             "--spawn needs {PORT} where the server takes its port, as in 'node server.js --port {PORT}' or 'PORT={PORT} npm start'"
         );
         // As the plan's address, the command gets --env and --cwd, and its secrets are noted.
         let shell = Program::new(["sh", "-c", command].map(str::to_owned).into())?;
-        let plan = args.plan_with(Some(Address::Stdio(shell)), defaults)?;
+        let plan = args.plan_with(Some(Address::Stdio(shell)), defaults, secrets)?;
         let Address::Stdio(program) = plan.target.address.clone() else {
             bail!("--spawn takes no URL")
         };
@@ -64,8 +67,13 @@ impl SpawnArgs {
 }
 
 impl HostingArgs {
-    pub fn plan(&self, args: &PlanArgs, defaults: Defaults) -> anyhow::Result<(Plan, Hosting)> {
-        let (plan, launch) = self.spawn.plan(args, defaults)?;
+    pub fn plan(
+        &self,
+        args: &PlanArgs,
+        defaults: Defaults,
+        secrets: &Secrets,
+    ) -> anyhow::Result<(Plan, Hosting)> {
+        let (plan, launch) = self.spawn.plan(args, defaults, secrets)?;
         let hosting = match launch {
             Some(launch) => Hosting::Spawned { launch, replicas: self.replicas.unwrap_or(1) },
             None if self.replicas.is_some() => bail!("--replicas needs --spawn to start them"),

@@ -13,7 +13,7 @@ use crate::{
     client,
     load::Generator,
     result::{Status, check_writable},
-    scenario::{self, Flags, Load, Plan, Suggestion},
+    scenario::{self, Flags, Load, Plan, Secrets, Suggestion},
     shell,
     system::signals::interruption,
 };
@@ -39,8 +39,8 @@ pub struct Args {
     target: TargetArgs,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let target = args.target.target()?;
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
+    let target = args.target.target(secrets)?;
     if let Some(path) = &args.out {
         ensure!(!path.exists(), "{} exists already; name a new file", path.display());
         check_writable(path).with_context(|| cannot_write(path))?;
@@ -54,7 +54,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     if stop.is_cancelled() {
         return Ok(Status::Interrupted);
     }
-    let text = scenario::starter(&args.target.settings, &target.secrets, &calls);
+    let text = scenario::starter(&args.target.settings, secrets, &calls);
     let Some(path) = args.out else { return print(&text).map(|()| Status::Passed) };
     File::create_new(&path)
         .and_then(|mut file| file.write_all(text.as_bytes()))

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use super::output::OutputArgs;
+use super::output::{OutputArgs, without_secrets};
 use crate::{
     result::{Document, Status, merge},
     scenario::Secrets,
@@ -33,6 +33,8 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     for path in &args.files {
         let name = path.display();
         let documents = Document::load_all(path).with_context(|| format!("cannot use {name}"))?;
+        let documents: Vec<_> =
+            documents.into_iter().map(without_secrets).collect::<Result<_, _>>()?;
         let several = documents.len() > 1;
         let source =
             |number| if several { format!("result {number} of {name}") } else { name.to_string() };

@@ -6,6 +6,7 @@ mod capacity;
 mod check;
 mod compare;
 mod demo;
+mod errors;
 mod fuzz;
 mod hosting;
 mod init;
@@ -23,19 +24,16 @@ mod serve;
 mod tips;
 mod validation;
 
-use std::{borrow::Cow, io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::{
     CommandFactory, Parser, Subcommand,
-    error::{ContextKind, ContextValue},
+    error::{ContextKind, ErrorKind},
 };
 
-use crate::{
-    client, experiment, load, report::printable, result::Status, scenario::Secrets, validate,
-};
+use crate::{client, experiment, load, result::Status, scenario::Secrets, validate};
 
-/// The exit code of a command that could not run.
-const COULD_NOT_RUN: u8 = 2;
+const HELP_FOR_NO_COMMAND: ErrorKind = ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 
 /// Load tests and fuzzing for MCP servers, over stdio and HTTP.
 #[derive(Parser)]
@@ -91,36 +89,20 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    let words: Vec<_> = words.collect();
-    // A credential that is typed in the wrong place is in no plan's secrets. `--key` names a file.
-    let is_key_flag = |word: &&String| word.split('=').next() == Some("--key");
-    let typed =
-        Secrets::among(&Vec::from_iter(words.iter().filter(|word| !is_key_flag(word)).cloned()));
-    let cli = Cli::try_parse().unwrap_or_else(|mut error| {
-        // clap's own tip is to put an unknown flag after `--`, which would hand it to the server.
-        error.remove(ContextKind::Suggested);
-        if let Some(tip) = tips::tip(&words, &error.to_string()) {
-            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    let secrets = Secrets::default();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(help) if !help.use_stderr() || help.kind() == HELP_FOR_NO_COMMAND => help.exit(),
+        Err(mut error) => {
+            // clap's own tip is to put an unknown flag after `--`, which would hand it to the server.
+            error.remove(ContextKind::Suggested);
+            return errors::report(error.to_string().trim_start_matches("error: "), &secrets);
         }
-        if let (true, Cow::Owned(redacted)) = (error.use_stderr(), typed.redact(&error.to_string()))
-        {
-            let _ = write!(std::io::stderr(), "{redacted}");
-            std::process::exit(COULD_NOT_RUN.into());
-        }
-        error.exit()
-    });
-    match execute(cli.command) {
+    };
+    match execute(cli.command, &secrets) {
         Ok(status) => status.exit_code().into(),
         Err(error) if is_interruption(&error) => Status::Interrupted.exit_code().into(),
-        Err(error) => {
-            let message = format!("{error:#}");
-            let tip = tips::tip(&words, &message).map(|tip| format!("\n  tip: {tip}"));
-            let message = typed.redact(&message);
-            let (message, tip) = (printable(&message), tip.unwrap_or_default());
-            let _ = writeln!(std::io::stderr(), "error: {message}{tip}");
-            COULD_NOT_RUN.into()
-        }
+        Err(error) => errors::report(&format!("{error:#}"), &secrets),
     }
 }
 
@@ -135,18 +117,19 @@ fn is_interruption(error: &anyhow::Error) -> bool {
         || matches!(error.downcast_ref(), Some(validate::Error::Target(client::Error::Interrupted)))
 }
 
-fn execute(command: Command) -> anyhow::Result<Status> {
+/// The command adds each secret that it meets to `secrets`.
+fn execute(command: Command, secrets: &Secrets) -> anyhow::Result<Status> {
     match command {
         Command::Demo(args) => demo::execute(args),
-        Command::Probe(args) => probe::execute(*args),
-        Command::Init(args) => init::execute(*args),
-        Command::Run(args) => run::execute(*args),
-        Command::Capacity(args) => capacity::execute(*args),
-        Command::Scale(args) => scale::execute(*args),
-        Command::Ab(args) => ab::execute(*args),
-        Command::Check(args) => check::execute(*args),
-        Command::Fuzz(args) => fuzz::execute(*args),
-        Command::Replay(args) => replay::execute(*args),
+        Command::Probe(args) => probe::execute(*args, secrets),
+        Command::Init(args) => init::execute(*args, secrets),
+        Command::Run(args) => run::execute(*args, secrets),
+        Command::Capacity(args) => capacity::execute(*args, secrets),
+        Command::Scale(args) => scale::execute(*args, secrets),
+        Command::Ab(args) => ab::execute(*args, secrets),
+        Command::Check(args) => check::execute(*args, secrets),
+        Command::Fuzz(args) => fuzz::execute(*args, secrets),
+        Command::Replay(args) => replay::execute(*args, secrets),
         Command::Compare(args) => compare::execute(args),
         Command::Merge(args) => merge::execute(args),
         Command::Report(args) => report::execute(args),

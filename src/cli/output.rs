@@ -102,15 +102,14 @@ impl OutputArgs {
 
 impl Output {
     /// Saves what there is so far, if that is due, in case the command never reaches [`Self::finish`].
-    pub fn checkpoint(&self, secrets: &[&Secrets], so_far: impl FnOnce() -> Document) {
+    pub fn checkpoint(&self, secrets: &Secrets, so_far: impl FnOnce() -> Document) {
         let mut saved = self.saved.lock().expect("no holder panics");
         // A pipe or a device cannot take back an earlier version.
         if saved.elapsed() < CHECKPOINT_EVERY || self.path.get().is_some_and(|path| is_stream(path))
         {
             return;
         }
-        let redact = |document, secrets: &&Secrets| redacted(&document, secrets);
-        if let Ok(document) = secrets.iter().try_fold(so_far(), redact) {
+        if let Ok(document) = redacted(&so_far(), secrets) {
             // If the disk is full, the final save says so, and finds room elsewhere.
             let _ = self.save(&document.to_json());
         }
@@ -204,9 +203,21 @@ pub fn stem(kind: &str) -> String {
     format!("{kind}-{}", now.replace(['-', ':'], ""))
 }
 
-/// Reads the result that a command was given.
+/// Reads the result that a command was given, less any secret that it holds.
 pub fn load(path: &Path) -> anyhow::Result<Document> {
+    without_secrets(load_as_saved(path)?)
+}
+
+pub fn load_as_saved(path: &Path) -> anyhow::Result<Document> {
     Document::load(path).with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// Results of earlier releases may hold a password, which must not spread to reports, nor set them
+/// apart from a result in which it is hidden.
+pub fn without_secrets(saved: Document) -> anyhow::Result<Document> {
+    let secrets = Secrets::default();
+    saved.find_secrets(&secrets);
+    Ok(if secrets.is_empty() { saved } else { redacted(&saved, &secrets)? })
 }
 
 pub fn print_summary(document: &Document) -> anyhow::Result<()> {

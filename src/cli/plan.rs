@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, error::Err
 use serde_json::Value;
 
 use crate::scenario::{
-    Address, Defaults, Flags, LoadSettings, Plan, Target, TargetSettings, parse_template,
+    Address, Defaults, Flags, LoadSettings, Plan, Secrets, Target, TargetSettings, parse_template,
 };
 
 #[derive(Clone, Debug, Args)]
@@ -16,8 +16,13 @@ pub struct TargetArgs {
 }
 
 impl TargetArgs {
-    pub fn target(&self) -> anyhow::Result<Target> {
-        let target = Target::new(self.settings.clone(), None)?;
+    /// These flags and no others, for a plan whose secrets are added to `secrets`.
+    pub fn flags(&self, secrets: &Secrets) -> Flags {
+        Flags { target: self.settings.clone(), secrets: secrets.clone(), ..Flags::default() }
+    }
+
+    pub fn target(&self, secrets: &Secrets) -> anyhow::Result<Target> {
+        let target = self.flags(secrets).into_target()?;
         self.warn_of_unused(&target);
         Ok(target)
     }
@@ -64,13 +69,18 @@ pub struct PlanArgs {
 
 impl PlanArgs {
     pub fn plan(&self) -> anyhow::Result<Plan> {
-        self.plan_with(None, Defaults::default())
+        self.plan_with(None, Defaults::default(), &Secrets::default())
     }
 
     /// For commands that bring their own address or defaults.
-    pub fn plan_with(&self, address: Option<Address>, defaults: Defaults) -> anyhow::Result<Plan> {
-        let (target, load) = (self.target.settings.clone(), self.load.clone());
-        let flags = Flags { target, load, tools: self.tools.0.clone(), address, defaults };
+    pub fn plan_with(
+        &self,
+        address: Option<Address>,
+        defaults: Defaults,
+        secrets: &Secrets,
+    ) -> anyhow::Result<Plan> {
+        let (load, tools) = (self.load.clone(), self.tools.0.clone());
+        let flags = Flags { load, tools, address, defaults, ..self.target.flags(secrets) };
         Ok(Plan::new(self.scenario.as_deref(), flags)?)
     }
 }

@@ -4,6 +4,7 @@ use super::{output::OutputArgs, plan::TargetArgs};
 use crate::{
     client,
     result::{Body, Document, Status},
+    scenario::Secrets,
     system::signals::interruption,
 };
 
@@ -18,11 +19,11 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let target = args.target.target()?;
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
+    let target = args.target.target(secrets)?;
     let output = args.output.prepare("probe")?;
     let probed = client::probe(&target, &interruption()?)?;
     let document =
         Document::new(Body::Probe(Box::new(probed.probe)), Status::Passed, probed.warnings);
-    output.finish(document, &target.secrets)
+    output.finish(document, secrets)
 }

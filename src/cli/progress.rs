@@ -12,17 +12,17 @@ use crate::{
     load::{Collector, Observer},
     report::outline::Text,
     result::Document,
-    scenario::{Load, Secrets},
+    scenario::{Context, Load, Secrets},
 };
 
 const TEMPLATE: &str = "{prefix:.bold} {bar:24.cyan/dim} {elapsed:>3}  {wide_msg}";
 const STEPS: u64 = 1000;
 
 /// After each step of an experiment: a checkpoint, and a line that a CI log shows too.
-pub fn teller(output: &Output, secrets: Vec<&Secrets>) -> impl FnMut(&str, &dyn Fn() -> Document) {
+pub fn teller(output: &Output, secrets: &Secrets) -> impl FnMut(&str, &dyn Fn() -> Document) {
     move |line, so_far| {
-        output.checkpoint(&secrets, so_far);
-        let line = secrets.iter().fold(line.to_owned(), |line, one| one.redact(&line).into_owned());
+        output.checkpoint(secrets, so_far);
+        let line = secrets.redact_as(Context::Prose, line);
         let _ = writeln!(io::stderr(), "{}", Text::from(&*line));
     }
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 
-use super::{output::load, validation::ValidationArgs};
-use crate::{result::Status, system::signals::interruption, validate};
+use super::{output::load_as_saved, validation::ValidationArgs};
+use crate::{result::Status, scenario::Secrets, system::signals::interruption, validate};
 
 #[derive(clap::Args)]
 #[command(after_help = "It may call the tools that were named when FILE was made.
@@ -22,15 +22,19 @@ pub struct Args {
     common: ValidationArgs,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let saved = load(&args.file)?;
-    let saved = saved.body.validation().with_context(|| {
-        format!("{} has no findings to replay: check and fuzz save those", args.file.display())
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
+    let (document, file) = (load_as_saved(&args.file)?, args.file.display());
+    let saved = document.body.validation().cloned();
+    let mut saved = saved
+        .with_context(|| format!("{file} has no findings to replay: check and fuzz save those"))?;
+    document.restore(&mut saved, secrets).map_err(|unset| {
+        anyhow!("the findings in {file} were saved without their secrets; export {} with the same values, and replay them again", unset.join(", "))
     })?;
-    let (target, options) = args.common.plan(args.scenario.as_ref())?;
+    document.find_secrets(secrets);
+    let (target, options) = args.common.plan(args.scenario.as_ref(), secrets)?;
     args.common.output.spare([&args.file])?;
     let output = args.common.output.prepare("replay")?;
-    let document = validate::replay(&target, &options, saved, &interruption()?)?;
+    let document = validate::replay(&target, &options, &saved, &interruption()?)?;
     drop(options);
-    output.finish(document, &target.secrets)
+    output.finish(document, secrets)
 }

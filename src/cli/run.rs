@@ -18,7 +18,7 @@ use crate::{
     experiment::Rig,
     load::{self, Collector, Measured, Metrics, Observer},
     result::{Status, TargetInfo},
-    scenario::{Defaults, Plan},
+    scenario::{Defaults, Plan, Secrets},
     system::signals::interruption,
 };
 
@@ -41,11 +41,11 @@ pub struct Args {
     prometheus: Option<SocketAddr>,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let (plan, hosting) = args.hosting.plan(&args.plan, Defaults::default())?;
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
+    let (plan, hosting) = args.hosting.plan(&args.plan, Defaults::default(), secrets)?;
     let output = args.output.prepare("run")?;
     let baseline = args.baseline.load(&plan, &args.output)?;
-    let metrics = args.prometheus.map(serve_metrics).transpose()?;
+    let metrics = args.prometheus.map(|address| serve_metrics(address, secrets)).transpose()?;
     let stop = interruption()?;
     let progress = Progress::new(&plan.load, plan.repeat);
     let mut rig = Rig::new(&plan, &hosting, &stop)?;
@@ -57,15 +57,15 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     };
     let mut document = rig.run(&mut (progress, (checkpoints, metrics)))?;
     if let Some(baseline) = baseline {
-        document = baseline.judge(document, &plan.target.secrets)?;
+        document = baseline.judge(document, secrets)?;
     }
     // The result is safe before a slow child is waited for.
-    output.finish(document, &plan.target.secrets)
+    output.finish(document, secrets)
 }
 
-fn serve_metrics(address: SocketAddr) -> anyhow::Result<Metrics> {
-    let metrics =
-        Metrics::serve(address).with_context(|| format!("cannot serve metrics on {address}"))?;
+fn serve_metrics(address: SocketAddr, secrets: &Secrets) -> anyhow::Result<Metrics> {
+    let metrics = Metrics::serve(address, secrets)
+        .with_context(|| format!("cannot serve metrics on {address}"))?;
     let _ = io::stderr().write_all(format!("metrics on {}\n", metrics.url()).as_bytes());
     Ok(metrics)
 }
@@ -79,7 +79,7 @@ struct Checkpoints<'a> {
 
 impl Observer for Checkpoints<'_> {
     fn progressed(&mut self, so_far: &Collector) {
-        self.output.checkpoint(&[&self.plan.target.secrets], || {
+        self.output.checkpoint(&self.plan.target.secrets, || {
             let current = Measured {
                 measurement: so_far.snapshot(),
                 warnings: Vec::new(),

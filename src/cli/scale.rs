@@ -13,7 +13,7 @@ use super::{
 use crate::{
     experiment::{self, Resize, Supply},
     result::Status,
-    scenario::{Address, Program},
+    scenario::{Address, Program, Secrets},
     system::signals::interruption,
 };
 
@@ -43,8 +43,8 @@ pub struct Args {
     output: OutputArgs,
 }
 
-pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let (plan, launch) = args.spawn.plan(&args.search.plan, DEFAULTS)?;
+pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
+    let (plan, launch) = args.spawn.plan(&args.search.plan, DEFAULTS, secrets)?;
     let supply = match (launch, args.resize) {
         (Some(launch), _) => Supply::Spawned(launch),
         (None, None) => Supply::Listed,
@@ -54,8 +54,7 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
                 "--resize needs {} where the number goes",
                 Resize::REPLICAS
             );
-            Program::new(vec!["sh".to_owned(), command.clone()])?
-                .note_secrets(&plan.target.secrets);
+            Program::new(vec!["sh".to_owned(), command.clone()])?.note_secrets(secrets);
             Supply::Resized(Resize {
                 command,
                 settle: args.settle,
@@ -70,9 +69,9 @@ pub fn execute(args: Args) -> anyhow::Result<Status> {
     };
     let output = args.output.prepare("scale")?;
     let stop = interruption()?;
-    let tell = &mut progress::teller(&output, vec![&plan.target.secrets]);
+    let tell = &mut progress::teller(&output, secrets);
     let document = experiment::scale(&plan, &supply, &counts, args.search.max_rate, &stop, tell)?;
-    output.finish(document, &plan.target.secrets)
+    output.finish(document, secrets)
 }
 
 fn doubling_to(most: usize) -> Vec<usize> {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     protocol::rules::Level,
-    scenario::{Flags, Plan, Target},
+    scenario::{Plan, Secrets, Target, Workload},
     system::resources::raise_file_limit,
     validate::{Accepted, Options, Progress},
 };
@@ -44,17 +44,23 @@ pub struct ValidationArgs {
 
 impl ValidationArgs {
     /// The options draw a spinner on a terminal, until they are dropped.
-    pub fn plan(&self, scenario: Option<&PathBuf>) -> anyhow::Result<(Target, Options)> {
+    pub fn plan(
+        &self,
+        scenario: Option<&PathBuf>,
+        secrets: &Secrets,
+    ) -> anyhow::Result<(Target, Options)> {
         raise_file_limit();
         self.output.spare(self.accept.iter().chain(scenario))?;
         let (target, scenario) = match scenario {
-            None => (self.target.target()?, None),
+            None => (self.target.target(secrets)?, None),
             Some(path) => {
-                let flags = Flags { target: self.target.settings.clone(), ..Flags::default() };
-                let plan = Plan::new(Some(path), flags)?;
+                let plan = Plan::new(Some(path), self.target.flags(secrets))?;
                 (plan.target, Some(plan.workload))
             }
         };
+        for (name, arguments) in &self.tools.0 {
+            Workload::tool_with_secrets(name, arguments.clone(), secrets)?;
+        }
         let read = |path: &PathBuf| Accepted::read(path).map_err(|why| anyhow!(why));
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         let progress = move |cases, findings| {

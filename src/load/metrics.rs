@@ -18,6 +18,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::{Collector, Measured, Observer};
 use crate::{
     result::{CallStats, Tally},
+    scenario::{Context, Secrets},
     stats::Histogram,
 };
 
@@ -32,11 +33,12 @@ pub struct Metrics {
     address: SocketAddr,
     finished: Tally,
     current: Arc<Mutex<Tally>>,
+    secrets: Secrets,
     _stops: DropGuard,
 }
 
 impl Metrics {
-    pub fn serve(address: SocketAddr) -> io::Result<Self> {
+    pub fn serve(address: SocketAddr, secrets: &Secrets) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(tokio::net::TcpListener::bind(address))?;
         let (current, stop) = (Arc::<Mutex<Tally>>::default(), CancellationToken::new());
@@ -44,6 +46,7 @@ impl Metrics {
             address: listener.local_addr()?,
             finished: Tally::default(),
             current: Arc::clone(&current),
+            secrets: secrets.clone(),
             _stops: stop.clone().drop_guard(),
         };
         thread::Builder::new()
@@ -61,6 +64,9 @@ impl Observer for Metrics {
     fn progressed(&mut self, so_far: &Collector) {
         let mut tally = self.finished.clone();
         tally.add(so_far.tally());
+        for call in &mut tally.calls {
+            call.name = self.secrets.redact_as(Context::Name, &call.name).into_owned();
+        }
         *self.current.lock().expect("no holder panics") = tally;
     }
 

@@ -26,6 +26,9 @@ pub struct Document {
     pub machine: Machine,
     /// Doubts about the measurement, and likely causes.
     pub warnings: Vec<Warning>,
+    /// The variables that stand for secrets in the findings' cases. `replay` needs them exported.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<String>,
     /// What is particular to the command.
     #[serde(flatten)]
     pub body: Body,
@@ -41,6 +44,7 @@ impl Document {
             created: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             machine: Machine::this(),
             warnings,
+            variables: Vec::new(),
             body,
         }
     }

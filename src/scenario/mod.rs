@@ -47,7 +47,7 @@ pub use error::Error;
 pub use load::Shard;
 pub(crate) use number::parse_template;
 pub use plan::{Flags, Plan};
-pub(crate) use secrets::looks_secret;
+pub(crate) use secrets::{NUMBER_MARK, looks_secret};
 pub(crate) use source::read_text;
 pub use syntax::{
     Arrivals, FaultAction, LoadSettings, Routing, Span, StageSettings, TargetSettings, Time, schema,
@@ -62,7 +62,7 @@ pub use self::{
     load::{Load, Pace, Stage},
     plan::Defaults,
     script::{Answers, Listen, Script, Step},
-    secrets::Secrets,
+    secrets::{Context, Secrets},
     starter::{Suggestion, starter},
     syntax::Fault,
     target::{Address, Http2, OAuth, Program, SessionPolicy, Tls, is_loopback},

@@ -48,6 +48,9 @@ pub struct Flags {
     pub address: Option<Address>,
     #[doc(hidden)]
     pub defaults: Defaults,
+    /// The set to which the plan's secrets are added.
+    #[doc(hidden)]
+    pub secrets: Secrets,
 }
 
 /// A command's own defaults, for what neither the flags nor the scenario say.
@@ -58,12 +61,19 @@ pub struct Defaults {
     pub repeat: Option<u32>,
 }
 
+impl Flags {
+    /// The target alone, for a command that needs no workload.
+    pub(crate) fn into_target(self) -> Result<Target> {
+        Target::check(self.target, self.address, self.secrets)
+    }
+}
+
 impl Plan {
     /// The plan that a scenario file, flags, or both describe.
     pub fn new(scenario: Option<&Path>, flags: Flags) -> Result<Self> {
         let mut source = scenario.map(Source::read).transpose()?.unwrap_or_default();
         let mut scenario = source.parse()?;
-        let (secrets, address) = (Secrets::default(), flags.address.clone());
+        let (secrets, address) = (flags.secrets.clone(), flags.address.clone());
         apply(flags, &mut scenario, &mut source, &secrets)
             .and_then(|()| Self::check(scenario, address, &source, secrets.clone()))
             .map_err(|error| source.locate(error.redacted(&secrets)))
@@ -132,7 +142,9 @@ impl Plan {
         if !self.faults.is_empty() {
             add("faults", json!(self.faults));
         }
-        described.into_iter().map(|(key, value)| (key, target.secrets.redact_json(value))).collect()
+        // The target's secrets were not known when the workload was read.
+        let described = target.secrets.redact_workload(described.into());
+        described.as_object().cloned().unwrap_or_default()
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
     listing::Listing,
     load::{MAX_OPEN, within},
     mix::Mix,
+    script::SecretCaptures,
     source::Source,
     syntax::{Call, Data, DecimalMark, Order, Question, Scenario, Subscriptions},
     template::Scope,
@@ -24,15 +25,25 @@ pub struct Workload {
     answers: Answers,
     listen: Option<Listen>,
     description: Value,
+    secret_captures: Option<SecretCaptures>,
     source: Arc<Source>,
 }
 
 impl Workload {
     /// One tool, with these templated arguments or else with generated ones.
     pub fn tool(name: &str, arguments: Option<Value>) -> Result<Self> {
+        Self::tool_with_secrets(name, arguments, &Secrets::default())
+    }
+
+    /// Like [`Self::tool`], and adds the secrets among the arguments to `secrets`.
+    pub(crate) fn tool_with_secrets(
+        name: &str,
+        arguments: Option<Value>,
+        secrets: &Secrets,
+    ) -> Result<Self> {
         let call = Call { tool: Some(name.into()), args: arguments, ..Call::default() };
         let scenario = Scenario { call: vec![call], ..Scenario::default() };
-        Self::new(&scenario, &Source::default(), &Secrets::default())
+        Self::new(&scenario, &Source::default(), secrets)
     }
 
     /// The `clientCapabilities` to declare.
@@ -53,6 +64,7 @@ impl Workload {
         let (tools, mut unchecked) = (Listing::new(tools), Vec::new());
         let steps = self.mix.steps.iter().map(|(step, keys)| {
             let bound = step.bind(&tools, mirror_headers, seed, &mut unchecked);
+            let bound = bound.map(|step| step.with_secret_captures(self.secret_captures.clone()));
             keys.iter().fold(bound, At::at).map_err(|error| self.source.locate(error))
         });
         let steps = steps.collect::<Result<_>>()?;
@@ -101,7 +113,11 @@ impl Workload {
             "listen": listen,
         }));
         description["capabilities"] = answers.capabilities();
-        Ok(Self { mix, answers, listen, description, source: Arc::new(source.clone()) })
+        let description = secrets.redact_workload(description);
+        scope.register_columns();
+        let secret_captures = SecretCaptures::new(scope.secret_captures, secrets);
+        let source = Arc::new(source.clone());
+        Ok(Self { mix, answers, listen, description, secret_captures, source })
     }
 }
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     client::Way,
-    scenario::{Program, Secrets},
+    scenario::{Context, Program, Secrets},
     shell::{self, Part},
     transport::Endpoint,
 };
@@ -26,7 +26,7 @@ pub fn reproducer(transcript: &[Entry], way: &Way, secrets: &Secrets) -> String 
         Way::Http(_) => writer.requests(),
     };
     // The whole result is redacted once more when it is saved, which knows nothing of quoting.
-    if secrets.redact(&lines) == lines { lines } else { WITHHELD.to_owned() }
+    if secrets.redact_as(Context::Name, &lines) == lines { lines } else { WITHHELD.to_owned() }
 }
 
 struct Writer<'a> {

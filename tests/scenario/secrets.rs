@@ -1,5 +1,5 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
-use mcpvolley::scenario::Secrets;
+use mcpvolley::scenario::{Context, Secrets, Target};
 use serde_json::json;
 
 use crate::support::*;
@@ -98,9 +98,233 @@ fn a_command_gives_up_the_secrets_in_its_first_word_and_in_json_settings() {
         "--config",
         r#"{"db": {"password": "nested5678"}, "name": "visible90"}"#,
     ];
-    let target = mcpvolley::scenario::Target::command(words).unwrap();
+    let target = Target::command(words).unwrap();
     assert_eq!(
         target.secrets.redact("first1234 nested5678 visible90"),
         "$API_KEY $PASSWORD visible90"
     );
+}
+
+/// Whether a target with these flags hides `value` when a server repeats it alone.
+fn is_hidden(flags: &[&str], value: &str) -> bool {
+    let secrets = from_flags(&[&["--tool", "echo"], flags].concat()).unwrap().target.secrets;
+    secrets.redact(&format!("got {value} here")).starts_with("got $")
+}
+
+#[test]
+fn a_name_tells_a_secret_argument_from_a_harmless_one() {
+    let hides = |name: &str| {
+        let arguments = json!({"a": [{name: "v4lue-1"}]}).to_string();
+        is_hidden(&["--args", &arguments, "--url", URL], "v4lue-1")
+    };
+    let secret = "password api_key apiKey client_secret accessToken PGPASSWORD db.pwd x-auth pin \
+                  secret_key_base stripe_key api_keys credentials";
+    let harmless = "max_tokens token_count author keyword key sort_key pageToken monkey passenger \
+                    key_points password_file token_url tokenizer secretary path compass";
+    assert_eq!(secret.split(' ').find(|name| !hides(name)), None);
+    assert_eq!(harmless.split(' ').find(|name| hides(name)), None);
+}
+
+#[test]
+fn a_url_gives_up_its_tokens_and_keeps_its_words() {
+    let hides = |segment: &str| is_hidden(&["--url", &format!("{URL}/{segment}/sse")], segment);
+    let tokens =
+        ["3f2b8c1e-9d4a-4b7e-8c55-0a1b2c3d4e5f", "sk-ak-Zx81kQm2Lp", "aGVsbG8gd29ybGQhIQ=="];
+    let words = ["v1", "v1beta1", "2025-06-18", "my-weather-server-v2", "getWeatherForecast"];
+    assert_eq!(tokens.into_iter().find(|token| !hides(token)), None);
+    assert_eq!(words.into_iter().find(|word| hides(word)), None);
+}
+
+#[test]
+fn a_command_gives_up_a_password_however_it_is_written() {
+    for (word, password) in [
+        ("Server=db;PWD=two words;Port=1", "two words"),
+        ("Driver=x;Pwd={semi;colon}", "semi;colon"),
+        ("host=db password=s3cr3t dbname=app", "s3cr3t"),
+        ("--dsn-of=mysql://app:sl/ash@t@db:3306/app", "sl/ash@t"),
+        ("redis://:p%40ss1@cache", "p@ss1"),
+        ("jdbc:postgresql://db/app?user=a&password=s3cr3t&ssl=true", "s3cr3t"),
+        ("-Ddb.password=s3cr3t", "s3cr3t"),
+        ("curl -u al:s3cr3t x", "s3cr3t"),
+        ("server --pin 482193", "482193"),
+    ] {
+        assert!(is_hidden(&["--", "server", word], password), "{word}");
+    }
+    for (word, harmless) in [
+        ("server --max-tokens 4096", "4096"),
+        ("PWD=/srv/app1", "/srv/app1"),
+        ("ssh://git@host.example/repo", "git"),
+        ("http://host.example:8080/users/a@b", "8080/users/a"),
+    ] {
+        assert!(!is_hidden(&["--", "server", word], harmless), "{word}");
+    }
+}
+
+#[test]
+fn a_short_header_value_is_hidden_and_a_standard_one_is_not() {
+    let headers = ["X-Api-Key: ab", "X-Pin: 4821", "X-Tenant: acme", "Accept-Encoding: gzip"];
+    let flags: Vec<_> = headers.into_iter().flat_map(|header| ["-H", header]).collect();
+    let arguments = ["--tool", "echo", "--args", r#"{"tenant": "acme"}"#, "--url", URL];
+    let plan = from_flags(&[&flags[..], &arguments].concat()).unwrap();
+    assert_eq!(
+        plan.target.secrets.redact("{'x-api-key': 'ab'} ab 4821 0.4821 acme gzip"),
+        "{'x-api-key': '$X_API_KEY'} ab $X_PIN 0.4821 $X_TENANT gzip"
+    );
+    assert_eq!(plan.describe()["calls"][0]["args"], json!({"tenant": "acme"}));
+}
+
+#[test]
+fn a_secret_is_found_as_other_languages_escape_and_shorten_it() {
+    let secrets = Secrets::default();
+    secrets.add("P", "pä'ss&<w0rd> 😀-long-enough");
+    for spelling in [
+        r"p\u00e4'ss\u0026\u003cw0rd\u003e \ud83d\ude00-long-enough",
+        r"p\\u00e4'ss&<w0rd> \\ud83d\\ude00-long-enough",
+        r"p\xc3\xa4\'ss&<w0rd> \xf0\x9f\x98\x80-long-enough",
+        "pä&#x27;ss&amp;&lt;w0rd&gt; 😀-long-enough",
+        "p%c3%a4%27ss%26%3cw0rd%3e+%f0%9f%98%80-long-enough",
+        "p%25C3%25A4'ss%2526<w0rd>%2520😀-long-enough",
+        "Pä'SS&<W0RD> 😀-LONG-ENOUGH",
+    ] {
+        assert_eq!(secrets.redact(&format!("\\t%20[{spelling}]")), "\\t%20[$P]");
+    }
+    assert_eq!(secrets.redact("input_value='pä'ss&<w0...😀-long-enough'"), "input_value='$P...$P'");
+    assert_eq!(secrets.redact("pä'ss&<w0\nrd> 😀-long-enough"), "$P\n$P");
+}
+
+#[test]
+fn a_token_that_only_the_server_knows_is_hidden_by_its_name() {
+    let secrets = Secrets::default();
+    assert_eq!(
+        secrets
+            .excerpt(r#"in: {"access_token": "at-81f3c9", "text": "{\"apiKey\":\"k-77e0b1\"}"}"#),
+        r#"in: {"access_token": "$ACCESS_TOKEN", "text": "{\"apiKey\":\"$APIKEY\"}"}"#
+    );
+    let harmless = r#"invalid token: expired-2 {"password": "is required", "max_tokens": 123456}"#;
+    assert_eq!(secrets.excerpt(harmless), harmless);
+}
+
+#[test]
+fn an_ordinary_word_is_hidden_only_where_it_may_be_the_secret() {
+    let secrets = Secrets::default();
+    secrets.add("PASSWORD", "server");
+    let text = r#"the server said {"server": "server"} in server-info"#;
+    let redacted = |context| secrets.redact_as(context, text);
+    assert_eq!(redacted(Context::Name), text);
+    assert_eq!(
+        redacted(Context::Prose),
+        r#"the server said {"server": "$PASSWORD"} in server-info"#
+    );
+    let everywhere = r#"the $PASSWORD said {"server": "$PASSWORD"} in server-info"#;
+    assert_eq!(redacted(Context::Quote), everywhere);
+    assert_eq!(secrets.redact(everywhere), everywhere);
+}
+
+#[test]
+fn a_workload_is_described_without_its_secrets_and_otherwise_as_written() {
+    let scenario = r#"
+        vars.shared = "abcd"
+        [[call]]
+        tool = "admin"
+        capture.token = "/structuredContent/token"
+        [call.args]
+        password = "admin"
+        pin = 4821
+        secret = "{{shared}}"
+        api_key = "{{choice k1 k2}}"
+        token = "Bearer t0ken-{{seq}}"
+        auth = { type = "basic", value = "dXNlcjpwdw" }
+        max_tokens = 4821
+    "#;
+    let described = json!(Folder::new().plan(scenario, &["--url", URL]).unwrap().describe());
+    let arguments = json!({
+        "password": "$PASSWORD",
+        "pin": "$PIN|number",
+        "secret": "{{shared}}",
+        "api_key": "{{choice $API_KEY $API_KEY}}",
+        "token": "Bearer $TOKEN{{seq}}",
+        "auth": {"type": "basic", "value": "$AUTH"},
+        "max_tokens": 4821,
+    });
+    let capture = json!({"token": "/structuredContent/token"});
+    assert_eq!(
+        described["calls"],
+        json!([{"tool": "admin", "args": arguments, "capture": capture}])
+    );
+    assert_eq!(described["vars"], json!({"shared": "$SECRET"}));
+}
+
+#[test]
+fn every_row_of_a_secret_column_is_hidden_and_no_other_column() {
+    let rows: String = (0..5000).map(|n| format!("user{n},pw-{n}-x\n")).collect();
+    let folder = Folder::new();
+    folder.write("u.csv", format!("user,password\nal,hello\n{rows}"));
+    let call = "args = { message = 'hello', a = '{{u.user}}', b = '{{u.password}}' }";
+    let scenario = format!("data.u.file = 'u.csv'\n{ECHO}{call}");
+    let plan = folder.plan(&scenario, &["--url", URL]).unwrap();
+    let encoded = BASE64_STANDARD.encode("user17:pw-17-x");
+    assert_eq!(
+        plan.target.secrets.redact(&format!("user0 pw-0-x pw-4999-x pw-5000-x hello {encoded}")),
+        "user0 $PASSWORD $PASSWORD pw-5000-x $PASSWORD dXNlcjE3O$PASSWORD="
+    );
+    assert_eq!(plan.describe()["calls"][0]["args"]["message"], "hello");
+
+    let mistake =
+        folder.plan(&scenario.replace("password}}", "password|number}}"), &["--url", URL]);
+    assert!(mistake.unwrap_err().contains(r#"u.csv:2: the value in the column "password""#));
+}
+
+#[test]
+fn of_endless_issued_secrets_the_first_and_the_latest_are_remembered() {
+    let secrets = Secrets::default();
+    (0..300_001).for_each(|n| secrets.add_issued("token", &format!("t0ken{n:06}")));
+    assert_eq!(
+        secrets.redact("t0ken000000 t0ken150000 t0ken200000 t0ken300000"),
+        "$TOKEN t0ken150000 $TOKEN $TOKEN"
+    );
+}
+
+#[test]
+fn no_text_around_a_secret_saves_it_or_causes_a_panic() {
+    let pieces = [
+        "\\",
+        "\\u00e9",
+        "\\ud83d",
+        "%",
+        "%c3",
+        "&#",
+        "&amp;",
+        ";",
+        "+",
+        "é",
+        "…",
+        "...",
+        "\n",
+        "=",
+        ":",
+        "://",
+        "@",
+        "\"",
+        "'",
+        "{",
+        "token",
+        "Pwd",
+        " ",
+        "QUJD",
+        "$",
+        "é-s3cré",
+        "t-long",
+    ];
+    let (secrets, mut rng) = (Secrets::default(), fastrand::Rng::with_seed(1));
+    secrets.add("A", "é-s3crét-long");
+    secrets.add_row("B", "row-s3cret");
+    for _ in 0..2000 {
+        let mut noise =
+            || -> String { (0..rng.usize(..8)).map(|_| *rng.choice(&pieces).unwrap()).collect() };
+        let text = format!("{}é-s3crét-long{} row-s3cret{}", noise(), noise(), noise());
+        for redacted in [secrets.excerpt(&text), secrets.redact_error(&text).into_owned()] {
+            assert!(!redacted.contains("s3crét-l") && !redacted.contains("s3cret"), "{text:?}");
+        }
+        Secrets::default().find_in_words(&[text]);
+    }
 }

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use self::marks::Marks;
 use super::{
     error::{Result, refuse},
+    secrets::is_secret_field,
     source::read_text,
     syntax::Data,
     template::Salt,
@@ -58,6 +59,11 @@ impl DataFile {
         }
         column.text.shrink_to_fit();
         Ok(self.columns.entry(name.into()).or_insert(Arc::new(column)).clone())
+    }
+
+    /// The columns that templates use.
+    pub fn columns(&self) -> impl Iterator<Item = &Arc<Column>> {
+        self.columns.values()
     }
 
     /// Stands for the values in use, however the file spells them.
@@ -108,7 +114,18 @@ impl Column {
         }
     }
 
-    fn plain(&self, row: usize) -> Cow<'_, str> {
+    /// The name of the column, or of the JSON member that it is, if that is the name of a secret.
+    pub fn secret_name(&self) -> Option<&str> {
+        self.name.rsplit('.').next().filter(|name| is_secret_field(name))
+    }
+
+    /// Whether any cell could hold a name with a value, as JSON and connection strings do.
+    pub fn may_hold_pairs(&self) -> bool {
+        memchr::memchr2(b'=', b':', self.text.as_bytes()).is_some()
+    }
+
+    /// A cell's text, without the quotes of a JSON string.
+    pub fn plain(&self, row: usize) -> Cow<'_, str> {
         if self.is_json() {
             crate::protocol::unquote(self.cell(row))
         } else {
@@ -118,8 +135,11 @@ impl Column {
 
     /// The start of a message about a cell.
     fn quote(&self, row: usize) -> String {
-        let text: String = self.plain(row).chars().take(60).collect();
-        format!("{}:{}: {text:?} in the column {:?}", self.file, self.lines[row], self.name)
+        let cell = match self.secret_name() {
+            Some(_) => "the value".to_owned(),
+            None => format!("{:?}", self.plain(row).chars().take(60).collect::<String>()),
+        };
+        format!("{}:{}: {cell} in the column {:?}", self.file, self.lines[row], self.name)
     }
 
     fn push(&mut self, cell: &str, line: usize) {

@@ -1,14 +1,18 @@
 //! Values that one step keeps for the next.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use regex::Regex;
 
 use super::{expect::unmet, reading};
 use crate::{
-    protocol::{Failure, reply::Ending},
+    protocol::{Failure, reply::Ending, unquote},
     scenario::{
-        Error, Vars,
+        Error, Secrets, Vars,
         error::Result,
-        pointer, syntax,
+        pointer,
+        secrets::{each_secret_in, is_secret_field},
+        syntax,
         template::{Form, write_text},
     },
 };
@@ -38,6 +42,15 @@ impl Capture {
         Ok(Self { name: name.into(), place, from })
     }
 
+    /// Whether its name, or that of the member that it is taken from, is the name of a secret.
+    pub fn is_secret(&self) -> bool {
+        let member = match &self.from {
+            Origin::Pointer(_, path) => path.last(),
+            Origin::Regex(_) => None,
+        };
+        member.into_iter().chain([&self.name]).any(|name| is_secret_field(name))
+    }
+
     pub fn take(&self, ending: &Ending<'_>, vars: &mut Vars) -> Result<(), Failure> {
         let missing = |what: &str, within: &str| {
             unmet(format!("nothing to capture as {} at {what} in: {within}", self.name))
@@ -62,6 +75,29 @@ impl Capture {
         }
         vars.capture(self.place, &json);
         Ok(())
+    }
+}
+
+/// The captures of a workload whose values are secrets.
+#[derive(Clone, Debug)]
+pub struct SecretCaptures {
+    /// The name of each, by its place in `Vars`.
+    names: Arc<BTreeMap<usize, String>>,
+    secrets: Secrets,
+}
+
+impl SecretCaptures {
+    /// `None` if there are none.
+    pub fn new(names: BTreeMap<usize, String>, secrets: &Secrets) -> Option<Self> {
+        (!names.is_empty()).then(|| Self { names: Arc::new(names), secrets: secrets.clone() })
+    }
+
+    /// Registers the values that this flow holds.
+    pub fn register(&self, vars: &Vars) {
+        for (place, name) in self.names.iter() {
+            let value = unquote(vars.captured(*place));
+            each_secret_in(Some(name), &value, |name, value| self.secrets.add_issued(name, value));
+        }
     }
 }
 

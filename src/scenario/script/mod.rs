@@ -16,6 +16,7 @@ use serde_json::Value;
 
 pub use self::{
     answers::Answers,
+    capture::SecretCaptures,
     step::{Step, UnboundStep},
 };
 use super::Vars;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    capture::Capture,
+    capture::{Capture, SecretCaptures},
     expect::{Expectations, Validator},
     mirrored::MirroredHeaders,
     request::Request,
@@ -36,9 +36,17 @@ pub struct Step {
     cancel: Option<Cancel>,
     expectations: Expectations,
     captures: Vec<Capture>,
+    secret_captures: Option<SecretCaptures>,
 }
 
 impl Step {
+    pub(in crate::scenario) fn with_secret_captures(
+        self,
+        secret_captures: Option<SecretCaptures>,
+    ) -> Self {
+        Self { secret_captures, ..self }
+    }
+
     /// Appends the members of `params`, with no braces and no `_meta`, and any mirrored header lines.
     pub fn render(&self, vars: &mut Vars, params: &mut Vec<u8>, headers: &mut Vec<u8>) {
         self.params.render(vars, params);
@@ -56,8 +64,17 @@ impl Step {
 
     /// Checks how the call ended, and makes its captures.
     pub fn judge(&self, ending: &Ending<'_>, vars: &mut Vars) -> Result<(), Failure> {
-        self.expectations.judge(ending, vars)?;
-        self.captures.iter().try_for_each(|capture| capture.take(ending, vars))
+        let judged = self
+            .expectations
+            .judge(ending, vars)
+            .and_then(|()| self.captures.iter().try_for_each(|capture| capture.take(ending, vars)));
+        // A failure may quote a value that was captured so long ago that it has been forgotten.
+        if let Some(secret_captures) = &self.secret_captures
+            && (!self.captures.is_empty() || judged.is_err())
+        {
+            secret_captures.register(vars);
+        }
+        judged
     }
 }
 
@@ -89,7 +106,9 @@ impl UnboundStep {
                 places.len() - 1
             });
             scope.captures.insert(name.clone(), place);
-            captures.push(Capture::new(name, place, written).at(name).at("capture")?);
+            let capture = Capture::new(name, place, written).at(name).at("capture")?;
+            scope.secret_captures.extend(capture.is_secret().then(|| (place, name.clone())));
+            captures.push(capture);
         }
         let prompt = call.prompt.as_ref().filter(|_| call.complete.is_none());
         let name = call.name.as_ref().or(call.tool.as_ref()).or(prompt).unwrap_or(&request.method);
@@ -134,6 +153,7 @@ impl UnboundStep {
             cancel: call.cancel,
             expectations: self.expectations.bind(&arguments, output_schema).at("expect")?,
             captures: self.captures.clone(),
+            secret_captures: None,
         })
     }
 

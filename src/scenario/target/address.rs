@@ -2,16 +2,14 @@
 
 use std::{fmt, path::PathBuf, process::Command, str::FromStr};
 
-use serde_json::Value;
 use url::{Host, Url};
 
-use super::{headers, host_config};
+use super::host_config;
 use crate::scenario::{
     Error, Secrets, TargetSettings,
     environment::expand,
     error::{At, Result, refuse},
     load::within,
-    secrets::looks_secret,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -140,75 +138,9 @@ impl Program {
 
     /// Notes all that the child is given and could repeat: its variables and its arguments.
     pub fn note_secrets(&self, secrets: &Secrets) {
-        let inherited = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        for (name, value) in inherited {
-            // Nobody chose these for this run, so a short one is more likely a setting.
-            if looks_secret(&name) && value.len() >= 8 {
-                secrets.add(&name, &value);
-            }
-        }
+        secrets.find_in_environment();
         self.env.iter().for_each(|(name, value)| secrets.add(name, value));
-        note_words(&self.words, secrets);
-    }
-}
-
-impl Secrets {
-    /// Whatever looks like a credential in a command line, wherever in it that was put.
-    pub(crate) fn among(words: &[String]) -> Self {
-        let secrets = Self::default();
-        note_words(words, &secrets);
-        secrets
-    }
-}
-
-fn note_words(words: &[String], secrets: &Secrets) {
-    let previous = [""].into_iter().chain(words.iter().map(String::as_str));
-    previous.zip(words).for_each(|(previous, word)| note_argument(previous, word, secrets));
-}
-
-/// Settings given as JSON, where each string is as the value of a flag with its key's name.
-fn note_json(key: &str, value: &Value, secrets: &Secrets) {
-    match value {
-        Value::String(text) => note_argument(&format!("--{key}"), text, secrets),
-        Value::Array(items) => items.iter().for_each(|item| note_json(key, item, secrets)),
-        Value::Object(members) => {
-            members.iter().for_each(|(key, member)| note_json(key, member, secrets))
-        }
-        _ => {}
-    }
-}
-
-fn note_argument(previous: &str, word: &str, secrets: &Secrets) {
-    const TOKEN_PREFIXES: [&str; 8] =
-        ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "glpat-", "xox", "eyJ"];
-    let named = |name: &str, value: &str| {
-        let is_name =
-            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        if is_name && looks_secret(name) && !value.starts_with('-') {
-            headers::note_value(name.trim_start_matches('-'), value.trim(), secrets);
-        }
-    };
-    if previous.starts_with('-') {
-        named(previous, word);
-    }
-    let pair = word.split_once(['=', ':']);
-    pair.inspect(|(name, value)| named(name, value));
-    for text in [word].into_iter().chain(pair.map(|(_, value)| value)) {
-        if let Some(url) = Url::parse(text).ok().filter(Url::has_host) {
-            headers::note_url(&url, secrets);
-        }
-        if let Ok(settings @ Value::Object(_)) = serde_json::from_str(text) {
-            note_json("", &settings, secrets);
-        }
-        if text.len() >= 20 && TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix)) {
-            secrets.add("TOKEN", text);
-        }
-    }
-    // A whole command line, as after `sh -c`.
-    let inner = shell_words::split(word).unwrap_or_default();
-    if inner.len() > 1 {
-        note_words(&inner, secrets);
+        secrets.find_in_words(&self.words);
     }
 }
 

@@ -24,15 +24,20 @@ const OURS: [&str; 6] = [
     "mcp-method",
     "mcp-name",
 ];
-const NEVER_SECRET: [&str; 8] = [
+const NEVER_SECRET: [&str; 13] = [
     "accept",
     "accept-encoding",
     "accept-language",
+    "cache-control",
     "connection",
     "content-type",
     "host",
     "origin",
+    "pragma",
+    "prefer",
     "user-agent",
+    "x-forwarded-host",
+    "x-forwarded-proto",
 ];
 
 /// Every header to send. `basic` is the `Authorization` that the URLs held.
@@ -74,7 +79,7 @@ fn parse(line: &str, secrets: &Secrets) -> Result<(String, String)> {
     let value = expand(value, secrets).at(name)?.trim().to_owned();
     check_value(name, &value).at(name)?;
     if !NEVER_SECRET.contains(&lowercase.as_str()) {
-        note_value(name, &value, secrets);
+        secrets.find_in_header(name, &value);
     }
     Ok((name.into(), value))
 }
@@ -97,38 +102,11 @@ fn check_value(name: &str, value: &str) -> Result<()> {
     Ok(())
 }
 
-/// Notes a header's value, and the parts of it that a server may repeat alone.
-pub fn note_value(name: &str, value: &str, secrets: &Secrets) {
-    let is_scheme = |word: &str| {
-        name.to_ascii_lowercase().ends_with("authorization") || word.eq_ignore_ascii_case("bearer")
-    };
-    match value.split_once(' ') {
-        Some((scheme, token)) if is_scheme(scheme) => secrets.add_credential(name, token.trim()),
-        _ => secrets.add(name, value),
-    }
-    if name.eq_ignore_ascii_case("cookie") {
-        let cookies = value.split(';').filter_map(|cookie| cookie.split_once('='));
-        cookies.for_each(|(name, value)| secrets.add(name.trim(), value));
-    }
-}
-
-pub fn note_url(url: &Url, secrets: &Secrets) {
-    // A user name that stands alone is a token.
-    let written = url.password().unwrap_or(url.username());
-    for form in [written, &percent_decode_str(written).decode_utf8_lossy()] {
-        secrets.add_credential("URL_PASSWORD", form);
-    }
-    url.query_pairs().for_each(|(name, value)| secrets.add(&name, &value));
-    let written =
-        url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
-    written.for_each(|(name, value)| secrets.add(name, value));
-}
-
 /// Removes the user and password from each URL, and returns them as a Basic `Authorization`.
 pub fn take_credentials(urls: &mut [Url], secrets: &Secrets) -> Result<Option<String>> {
     let mut found = Vec::new();
     for url in urls {
-        note_url(url, secrets);
+        secrets.find_in_url(url);
         let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
         let token = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>());
         found.push((pair != ":").then_some(token));

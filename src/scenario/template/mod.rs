@@ -5,6 +5,7 @@
 
 mod parse;
 mod render;
+mod secrets;
 mod slot;
 mod typing;
 mod vars;

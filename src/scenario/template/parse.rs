@@ -1,6 +1,6 @@
 //! The syntax of placeholders, and the names that they may use.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::{collections::BTreeMap, str::FromStr, sync::Arc};
 
 use serde_json::{Map, Value};
 
@@ -9,7 +9,7 @@ use crate::{
     protocol::{Raw, tree::would_round},
     scenario::{
         Error, Secrets,
-        data::DataFile,
+        data::{Column, DataFile},
         environment,
         error::{At, Result, refuse, suggest},
     },
@@ -27,6 +27,10 @@ pub struct Scope {
     pub vars: BTreeMap<String, Node>,
     /// The captures that have been made by now, with their places in `Vars`.
     pub captures: BTreeMap<String, usize>,
+    /// The name of each capture that holds a secret, by its place.
+    pub secret_captures: BTreeMap<usize, String>,
+    /// The columns that are sent under a secret name, each with that name.
+    pub(super) secret_columns: Vec<(Arc<Column>, String)>,
     /// Whether `args.NAME` may be used, as it may in an expectation.
     pub has_arguments: bool,
     salts: u64,
@@ -63,7 +67,12 @@ impl Scope {
     }
 
     pub fn members(&mut self, members: &Map<String, Value>) -> Result<Vec<(String, Node)>> {
-        members.iter().map(|(key, value)| Ok((key.clone(), self.value(value).at(key)?))).collect()
+        let member = |(key, value): (&String, &Value)| {
+            let node = self.value(value).at(key)?;
+            self.note_member(key, value, &node);
+            Ok((key.clone(), node))
+        };
+        members.iter().map(member).collect()
     }
 
     /// A template that is always a string.
