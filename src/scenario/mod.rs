@@ -50,7 +50,8 @@ pub use plan::{Flags, Plan};
 pub(crate) use secrets::{NUMBER_MARK, looks_secret};
 pub(crate) use source::read_text;
 pub use syntax::{
-    Arrivals, FaultAction, LoadSettings, Routing, Span, StageSettings, TargetSettings, Time, schema,
+    Arrivals, FaultAction, Host, LoadSettings, Routing, Span, StageSettings, TargetSettings, Time,
+    schema,
 };
 pub use target::Target;
 pub use workload::Workload;

@@ -142,6 +142,8 @@ pub enum Routing {
     Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
+#[allow(missing_docs, reason = "each is a product's name, and clap would list any text here")]
+#[non_exhaustive]
 pub enum Host {
     ClaudeCode,
     ClaudeDesktop,

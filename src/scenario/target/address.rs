@@ -139,7 +139,9 @@ impl Program {
     /// Notes all that the child is given and could repeat: its variables and its arguments.
     pub fn note_secrets(&self, secrets: &Secrets) {
         secrets.find_in_environment();
-        self.env.iter().for_each(|(name, value)| secrets.add(name, value));
+        // The project's folder is no secret, and tracebacks and reproducers need it.
+        let given = self.env.iter().filter(|(name, _)| name != host_config::PROJECT_VARIABLE);
+        given.for_each(|(name, value)| secrets.add(name, value));
         secrets.find_in_words(&self.words);
     }
 }

@@ -236,6 +236,14 @@ fn claude_codes_server_is_that_of_the_current_project_and_then_the_users() {
 }
 
 #[test]
+fn the_folder_that_claude_code_passes_on_stays_readable() {
+    let machine = Machine::new();
+    let entry = r#""command": "sh", "args": ["<root>/app/../server.sh"]"#;
+    let result = machine.run(CLAUDE_CODE, listing(CLAUDE_CODE, entry)).result(0);
+    assert!(result["target"].to_string().contains("/app/../server.sh"), "{}", result["target"]);
+}
+
+#[test]
 fn a_server_that_is_turned_off_starts_only_when_it_is_named() {
     let file = r#"{"old": {<sh>, "disabled": true, "env": {"FIELD_KEY": "old"}}, "new": {<sh>}}"#;
     assert_eq!(Machine::new().start("a.json", file)[1], "");
