@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::{
     capture,
+    equality::same_json,
     reading::{self, with_rendered},
 };
 use crate::{
@@ -162,12 +163,6 @@ fn check_output(schema: &Validator, ending: &Ending<'_>) -> Result<(), Failure> 
         let place = error.instance_path();
         Failure::protocol(format!("structuredContent{place} breaks the outputSchema: {error}"))
     })
-}
-
-/// Equality that sees through spacing, escapes, member order and `1.0` for `1`.
-fn same_json(a: &str, b: &str) -> bool {
-    let parse = |json| tree::parse(json).ok();
-    a == b || parse(a).zip(parse(b)).is_some_and(|(a, b)| jsonschema::json::cmp::equal(&a, &b))
 }
 
 /// Both texts stay whole and unescaped, so that secrets in them can be found and redacted.

@@ -2,6 +2,7 @@
 
 mod answers;
 mod capture;
+mod equality;
 mod expect;
 mod form;
 mod mirrored;
