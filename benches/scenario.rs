@@ -10,7 +10,7 @@ use mcpvolley::{
     },
     scenario::{Flags, Plan, Script, Vars},
 };
-use serde_json::{json, value::to_raw_value};
+use serde_json::json;
 
 const ROWS: usize = 1_000_000;
 const REPLY: &str = r#"{"jsonrpc":"2.0","id":1,"result":{"resultType":"complete","content":[{"type":"text","text":"order 12345"}],"structuredContent":{"id":12345},"isError":false}}"#;
@@ -73,13 +73,12 @@ fn scenarios(criterion: &mut Criterion) {
     let answers = script(directory, &call("")).answers;
     let schema =
         json!({"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]});
-    let form =
-        to_raw_value(&json!({"mode": "form", "message": "Name?", "requestedSchema": schema}));
-    let form = form.unwrap();
+    let form = json!({"mode": "form", "message": "Name?", "requestedSchema": schema}).to_string();
+    let form = mcpvolley::protocol::Raw::parse(&form);
     criterion.bench_function("answer", |bencher| {
         bencher.iter(|| {
             params.clear();
-            answers.answer("elicitation/create", Some(&form), &mut vars, &mut params).unwrap()
+            answers.answer("elicitation/create", form, &mut vars, &mut params).unwrap()
         });
     });
     for file in ["rows.csv", "rows.jsonl"] {

@@ -5,12 +5,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::{json, value::RawValue};
+use serde_json::json;
 use tokio::task::JoinSet;
 
 use super::{Context, Fault, Trace, session::Session};
 use crate::{
-    protocol::{Failure, call::count_input_round, code, reply::Message},
+    protocol::{Failure, Raw, call::count_input_round, code, reply::Message},
     result::Event,
     scenario::{Answers, Vars},
     transport::{Question, Questions, Request},
@@ -25,7 +25,7 @@ impl Context {
     pub(super) fn answer(
         &self,
         method: &str,
-        params: Option<&RawValue>,
+        params: Option<Raw<'_>>,
         vars: &mut Vars,
         out: &mut Vec<u8>,
     ) -> Result<Duration, Failure> {

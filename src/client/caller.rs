@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Client, Fault, Trace, exchange::Exchange, session::Session};
 use crate::{
     protocol::{
+        Raw,
         call::{Call, CallOptions, Next},
         dialect::cancellation,
         reply::Ending,
@@ -130,7 +131,7 @@ impl Client {
         let mut exchange = Exchange { session, link, replica: replica.name, id, trace, vars };
         let (mirrored, body) = call.request(&session.dialect, id);
         let conclude = |call: &mut Call, ending: Ending<'_>, vars: &mut Vars| {
-            let answer = |method: &str, params: Option<&_>, out: &mut _| {
+            let answer = |method: &str, params: Option<Raw<'_>>, out: &mut _| {
                 self.context.answer(method, params, vars, out)
             };
             match call.advance(ending, answer)? {

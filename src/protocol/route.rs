@@ -1,9 +1,6 @@
 //! Whom a message on a shared channel is for, found without reading all of it.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
-use super::{dialect::BEFORE_ID, reply::numeric_id};
+use super::{Raw, dialect::BEFORE_ID, reply::numeric_id};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -31,29 +28,30 @@ impl Route {
 
     fn read(message: &[u8]) -> Self {
         let message = String::from_utf8_lossy(message);
-        let Ok(members) = serde_json::from_str::<Members>(&message) else { return Self::Noise };
-        match members {
-            Members { method: Some(_), id: Some(_), jsonrpc: Some(_), .. } => Self::Question,
-            Members { method: Some(_), jsonrpc: Some(_), params, .. } => {
-                let params =
-                    params.and_then(|params| serde_json::from_str::<Params>(params.get()).ok());
-                let about = params.and_then(|params| {
-                    params.progress_token.or(params.cancelled).or_else(|| params.meta?.subscription)
-                });
-                about.and_then(|id| numeric_id(id.get())).map_or(Self::Notice, Self::About)
+        let names = ["jsonrpc", "id", "method", "params", "result", "error"];
+        let [jsonrpc, id, method, params, result, error] =
+            Raw::pick(&message, names).unwrap_or_default();
+        let numeric = |id: Option<Raw<'_>>| numeric_id(id?.text());
+        match (jsonrpc, method) {
+            (Some(_), Some(_)) if id.is_some() => Self::Question,
+            (Some(_), Some(_)) => {
+                numeric(params.and_then(subject)).map_or(Self::Notice, Self::About)
             }
             // A JSON log line may have an id, and a word for its result or error, too.
-            Members { jsonrpc: None, result, error, .. }
-                if result.or(error).is_none_or(|value| !value.get().starts_with('{')) =>
-            {
-                Self::Noise
-            }
-            Members { id: Some(id), .. } if let Some(id) = numeric_id(id.get()) => Self::Reply(id),
-            Members { jsonrpc: None, .. } => Self::Noise,
-            Members { error: Some(_), .. } => Self::Refusal,
+            (None, _) if !result.or(error).is_some_and(Raw::is_object) => Self::Noise,
+            _ if let Some(id) = numeric(id) => Self::Reply(id),
+            (None, _) => Self::Noise,
+            _ if error.is_some() => Self::Refusal,
             _ => Self::Stray,
         }
     }
+}
+
+/// The id of the request that a notification with these `params` is about.
+fn subject(params: Raw<'_>) -> Option<Raw<'_>> {
+    let [progress, cancelled, meta] =
+        Raw::pick(params.text(), ["progressToken", "requestId", "_meta"])?;
+    progress.or(cancelled).or_else(|| meta?.get("io.modelcontextprotocol/subscriptionId"))
 }
 
 /// Most servers begin a reply with the same bytes.
@@ -65,36 +63,11 @@ fn leading_reply_id(message: &[u8]) -> Option<u64> {
         .then(|| digits.iter().fold(0, |id, digit| id * 10 + u64::from(digit - b'0')))
 }
 
-#[derive(Deserialize)]
-struct Members<'a> {
-    #[serde(borrow)]
-    jsonrpc: Option<&'a RawValue>,
-    id: Option<&'a RawValue>,
-    method: Option<&'a RawValue>,
-    params: Option<&'a RawValue>,
-    result: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Params<'a> {
-    #[serde(borrow, rename = "progressToken")]
-    progress_token: Option<&'a RawValue>,
-    #[serde(rename = "requestId")]
-    cancelled: Option<&'a RawValue>,
-    #[serde(rename = "_meta")]
-    meta: Option<Meta<'a>>,
-}
-
-#[derive(Deserialize)]
-struct Meta<'a> {
-    #[serde(borrow, rename = "io.modelcontextprotocol/subscriptionId")]
-    subscription: Option<&'a RawValue>,
-}
-
 /// The members of a JSON-RPC batch, or `None` if `message` is not one.
-pub fn split_batch(message: &[u8]) -> Option<Vec<&RawValue>> {
-    message.trim_ascii_start().starts_with(b"[").then(|| serde_json::from_slice(message).ok())?
+pub fn split_batch(message: &[u8]) -> Option<Vec<Raw<'_>>> {
+    let message = Some(message).filter(|message| message.trim_ascii_start().starts_with(b"["))?;
+    let mut members = Vec::new();
+    Raw::items(str::from_utf8(message).ok()?, |member| members.push(member)).then_some(members)
 }
 
 #[cfg(test)]

@@ -22,6 +22,15 @@ pub fn check_size(json: &str) -> Result<(), String> {
 mod tests {
     use super::*;
 
+    /// This fails if any crate turns on a feature of `serde_json` that reserves a key.
+    #[test]
+    fn no_key_has_a_special_meaning() {
+        for key in ["$serde_json::private::RawValue", "$serde_json::private::Number"] {
+            let json = format!(r#"{{"{key}":"1"}}"#);
+            assert_eq!(parse(&json).unwrap().to_string(), json);
+        }
+    }
+
     #[test]
     fn only_whole_numbers_are_replaced_and_not_text_that_looks_like_them() {
         let marked =

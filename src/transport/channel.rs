@@ -91,9 +91,9 @@ impl Channel {
     pub fn deliver(&self, message: &[u8], arrived: Instant) {
         let state = &mut *self.state.borrow_mut();
         match state.takes_batches.then(|| split_batch(message)).flatten() {
-            Some(batch) => {
-                batch.iter().for_each(|message| self.sort(state, message.get().as_bytes(), arrived))
-            }
+            Some(batch) => batch
+                .iter()
+                .for_each(|message| self.sort(state, message.text().as_bytes(), arrived)),
             None => self.sort(state, message, arrived),
         }
     }

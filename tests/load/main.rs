@@ -20,6 +20,7 @@ mod isolation;
 mod large;
 #[cfg(target_os = "linux")]
 mod ports;
+mod private_keys;
 mod rounds;
 mod secrets;
 mod sessions;

@@ -1,7 +1,10 @@
 use std::time::Duration;
 
-use mcpvolley::{protocol::Failure, scenario::Script};
-use serde_json::{Value, json, value::to_raw_value};
+use mcpvolley::{
+    protocol::{Failure, Raw},
+    scenario::Script,
+};
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -13,9 +16,9 @@ fn ask(
     method: &str,
     params: &Value,
 ) -> Result<(Value, Duration), Failure> {
-    let (params, mut out) = (to_raw_value(params).unwrap(), Vec::new());
+    let (params, mut out) = (params.to_string(), Vec::new());
     let mut flow = Flow::begin(script, flow);
-    let think = script.answers.answer(method, Some(&params), &mut flow.vars, &mut out)?;
+    let think = script.answers.answer(method, Raw::parse(&params), &mut flow.vars, &mut out)?;
     Ok((serde_json::from_slice(&out).unwrap(), think))
 }
 

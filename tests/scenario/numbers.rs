@@ -1,6 +1,9 @@
 //! Numbers are sent as they are written, or else refused.
 
-use mcpvolley::scenario::{Script, Vars};
+use mcpvolley::{
+    protocol::Raw,
+    scenario::{Script, Vars},
+};
 
 use crate::support::*;
 
@@ -154,5 +157,40 @@ fn the_decimal_mark_settles_what_points_and_commas_mean() {
     for cell in ["1.5", "1,234.5", "0.500"] {
         let message = format!("d.csv:2: \"{cell}\" in the column \"price\" is not a number with");
         assert_refused(prices(&format!("a;price\nx;{cell}"), comma), &message);
+    }
+}
+
+#[test]
+fn an_answer_keeps_every_digit() {
+    let script = script(&format!("{ECHO}[[answer]]\ncontent.n = {BIG}"));
+    let form = Raw::parse(r#"{"requestedSchema": {"properties": {"n": {"type": "integer"}}}}"#);
+    let mut answer = Vec::new();
+    script.answers.answer("elicitation/create", form, &mut Vars::default(), &mut answer).unwrap();
+    assert!(answer.ends_with(format!(r#"{{"n":{BIG}}}}}"#).as_bytes()));
+}
+
+#[test]
+fn an_expectation_compares_every_digit_in_any_spelling() {
+    for (wanted, found, is_equal) in [
+        (BIG, BIG, true),
+        (BIG, &format!("{BIG}.00"), true),
+        (BIG, &BIG.replace("345", "346"), false),
+        (BIG, &format!("\"{BIG}\""), false),
+        ("18446744073709551616", "18446744073709551617", false),
+        ("9007199254740993", "9007199254740992.0", false),
+        ("100000000000000000000000", "1E+23", true),
+        (LONG, "-0.12345678901234568", false),
+        ("123456789012345.67", "123456789012345.68", false),
+        ("0.1", "0.10000000000000001", true),
+        ("0.1", "0.100000000000000001", false),
+        ("0", "-0.0", true),
+        ("1", "-1", false),
+        ("{ a = [1, 'x'], b = true }", r#"{"b": true, "\u0061": [1.0, "\u0078"]}"#, true),
+        ("{ a = [1] }", r#"{"a": [1, 1]}"#, false),
+        ("{ a = 1 }", r#"{"b": 1}"#, false),
+    ] {
+        let script = script(&format!("{ECHO}expect.json.'/content/0/text/n' = {wanted}"));
+        let judged = Flow::begin(&script, 0).judge_text(&format!(r#"{{"n": {found}}}"#));
+        assert_eq!(judged.is_ok(), is_equal, "{wanted} against {found}");
     }
 }

@@ -54,12 +54,9 @@ pub fn relay(
 
 /// A `Value` rounds an integer past 2^64, which would be a second bug.
 fn with_exact_id(body: String, request: &Request) -> String {
-    type Members<'a> = std::collections::HashMap<String, &'a serde_json::value::RawValue>;
-    match serde_json::from_slice::<Members>(&request.body) {
-        Ok(members) if request.json["id"].is_f64() => body.replace(
-            &format!(r#""id":{}"#, request.json["id"]),
-            &format!(r#""id":{}"#, members["id"]),
-        ),
+    match mcpvolley::protocol::Raw::pick(&String::from_utf8_lossy(&request.body), ["id"]) {
+        Some([Some(id)]) if request.json["id"].is_f64() => body
+            .replace(&format!(r#""id":{}"#, request.json["id"]), &format!(r#""id":{}"#, id.text())),
         _ => body,
     }
 }

@@ -206,7 +206,7 @@ impl Exchange<'_> {
             {
                 let members = batch
                     .iter()
-                    .map(|member| member.get())
+                    .map(|member| member.text())
                     .filter(|member| member.starts_with('{'));
                 Err(Aside::Batch(members.map(Vec::from).collect()))
             }

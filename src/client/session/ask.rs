@@ -73,7 +73,7 @@ fn hear(ending: Ending<'_>, head: Option<&Head>) -> Heard {
                 || error.message.to_string(),
                 |demand| format!("{} {demand}", error.message),
             ),
-            data: error.data.and_then(|data| tree::parse(data.get()).ok()).unwrap_or_default(),
+            data: error.data.and_then(|data| tree::parse(data.text()).ok()).unwrap_or_default(),
         },
     }
 }

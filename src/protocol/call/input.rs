@@ -1,19 +1,9 @@
 //! The questions of an `input_required` result, and the round that answers them.
 
-use std::{fmt, time::Duration};
-
-use serde::{
-    Deserialize, Deserializer,
-    de::{MapAccess, Visitor},
-};
-use serde_json::value::RawValue;
+use std::{borrow::Cow, time::Duration};
 
 use super::{Call, Next, echo};
-use crate::protocol::{
-    Failure, Raw,
-    dialect::push_members,
-    reply::{Outcome, Text},
-};
+use crate::protocol::{Failure, Raw, dialect::push_members, reply::Outcome};
 
 /// The most times that one call answers a server's questions.
 pub const MAX_INPUT_ROUNDS: u32 = 32;
@@ -22,10 +12,10 @@ pub const MAX_QUESTIONS: usize = 64;
 
 /// Appends the result for a question's method and params, and returns the think time.
 pub trait Answerer:
-    FnMut(&str, Option<&RawValue>, &mut Vec<u8>) -> Result<Duration, Failure>
+    FnMut(&str, Option<Raw<'_>>, &mut Vec<u8>) -> Result<Duration, Failure>
 {
 }
-impl<F: FnMut(&str, Option<&RawValue>, &mut Vec<u8>) -> Result<Duration, Failure>> Answerer for F {}
+impl<F: FnMut(&str, Option<Raw<'_>>, &mut Vec<u8>) -> Result<Duration, Failure>> Answerer for F {}
 
 impl Call {
     pub(super) fn give_input<'a>(
@@ -63,9 +53,9 @@ impl Call {
         let (out, mut think) = (&mut self.addition, Duration::ZERO);
         out.extend_from_slice(br#""inputResponses":{"#);
         for (key, question) in questions {
-            push_members(echo("a question's key", key.get())?.as_bytes(), out);
+            push_members(echo("a question's key", key.text())?.as_bytes(), out);
             out.push(b':');
-            think = think.max(answerer(&question.method.0, question.params, out)?);
+            think = think.max(answerer(&question.method, question.params, out)?);
         }
         out.push(b'}');
         Ok(think)
@@ -84,38 +74,32 @@ pub fn count_input_round(rounds: &mut u32) -> Result<(), Failure> {
 }
 
 /// The entries of `inputRequests`, each key as the server spelled it.
-pub(super) struct Questions<'a>(pub Vec<(&'a RawValue, Question<'a>)>);
+pub(super) struct Questions<'a>(pub Vec<(Raw<'a>, Question<'a>)>);
 
-#[derive(Deserialize)]
 pub(super) struct Question<'a> {
-    #[serde(borrow)]
-    method: Text<'a>,
-    params: Option<&'a RawValue>,
+    method: Cow<'a, str>,
+    params: Option<Raw<'a>>,
 }
 
 impl<'a> Questions<'a> {
     pub fn read(input_requests: Raw<'a>) -> Result<Self, Failure> {
-        let json = input_requests.text();
-        serde_json::Deserializer::from_str(json)
-            .deserialize_map(Self(Vec::new()))
-            .map_err(|error| Failure::protocol(format!("invalid inputRequests ({error}): {json}")))
-    }
-}
-
-impl<'a> Visitor<'a> for Questions<'a> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "an object of at most {MAX_QUESTIONS} requests")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut entries: A) -> Result<Self, A::Error> {
-        while let Some(entry) = entries.next_entry()? {
-            if self.0.len() == MAX_QUESTIONS {
-                return Err(serde::de::Error::invalid_length(MAX_QUESTIONS + 1, &self));
+        let (mut questions, mut is_valid) = (Vec::new(), input_requests.is_object());
+        input_requests.entries(|key, request| {
+            let [method, params] =
+                Raw::pick(request.text(), ["method", "params"]).unwrap_or_default();
+            match method.and_then(Raw::as_str) {
+                Some(method) if questions.len() < MAX_QUESTIONS => {
+                    questions.push((key, Question { method, params }));
+                }
+                _ => is_valid = false,
             }
-            self.0.push(entry);
-        }
-        Ok(self)
+        });
+        is_valid.then_some(Self(questions)).ok_or_else(|| {
+            Failure::protocol(format!(
+                "invalid inputRequests (expected an object of at most {MAX_QUESTIONS} requests, \
+                 each with a method): {}",
+                input_requests.text()
+            ))
+        })
     }
 }

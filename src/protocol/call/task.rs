@@ -3,11 +3,11 @@
 use std::{collections::HashSet, time::Duration};
 
 use serde::Deserialize;
-use serde_json::{json, value::RawValue};
+use serde_json::json;
 
 use super::{Answerer, Call, Next, echo, input::Questions};
 use crate::protocol::{
-    ErrorClass, Failure,
+    ErrorClass, Failure, Raw,
     reply::{Ending, Outcome, RpcError},
 };
 
@@ -45,22 +45,25 @@ impl Call {
         }
         let state = reply.read::<TaskState>()?;
         task.interval = state.interval().unwrap_or(task.interval);
-        match (state.status, state.result, state.error, reply.input_requests) {
+        let [result, error] = Raw::pick(reply.json(), ["result", "error"]).unwrap_or_default();
+        match (state.status, result, error, reply.input_requests) {
             _ if state.task_id != task.id => {
                 Err(Failure::protocol("tasks/get described another task"))
             }
             (TaskStatus::Working, ..) => Ok(Next::Wait(task.interval)),
             (TaskStatus::Completed, Some(result), ..) => {
-                Ok(Next::Done(Ending::Result(Outcome::parse(result.get())?)))
+                Ok(Next::Done(Ending::Result(Outcome::parse(result.text())?)))
             }
-            (TaskStatus::Failed, _, Some(error), _) => Ok(Next::Done(Ending::Error(error))),
+            (TaskStatus::Failed, _, Some(error), _) => {
+                Ok(Next::Done(Ending::Error(RpcError::read(error)?)))
+            }
             (TaskStatus::Cancelled, ..) => {
                 Err(Failure::new(ErrorClass::ToolError, "the server cancelled the task"))
             }
             (TaskStatus::InputRequired, .., Some(questions)) => {
                 // An update is eventually consistent, so a poll may repeat a question that has its answer.
                 let mut questions = Questions::read(questions)?;
-                questions.0.retain(|(key, _)| task.answered.insert(key.get().to_owned()));
+                questions.0.retain(|(key, _)| task.answered.insert(key.text().to_owned()));
                 if questions.0.is_empty() {
                     return Ok(Next::Wait(task.interval));
                 }
@@ -77,16 +80,13 @@ impl Call {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct TaskState<'a> {
+struct TaskState {
     task_id: String,
     status: TaskStatus,
     poll_interval_ms: Option<f64>,
-    #[serde(borrow)]
-    result: Option<&'a RawValue>,
-    error: Option<RpcError<'a>>,
 }
 
-impl TaskState<'_> {
+impl TaskState {
     fn interval(&self) -> Option<Duration> {
         self.poll_interval_ms.map(|ms| {
             Duration::from_secs_f64(ms.clamp(POLL_INTERVAL_MS.0, POLL_INTERVAL_MS.1) / 1000.0)

@@ -6,7 +6,6 @@ use std::{borrow::Cow, fmt};
 
 use read::read_object;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::{
     ErrorClass, Failure, FailureReason, Raw,
@@ -18,8 +17,8 @@ use super::{
 pub enum Message<'a> {
     Result { id: Raw<'a>, result: Outcome<'a> },
     Error { id: Option<Raw<'a>>, error: RpcError<'a> },
-    Request { id: Raw<'a>, method: Cow<'a, str>, params: Option<&'a RawValue> },
-    Notification { method: Cow<'a, str>, params: Option<&'a RawValue> },
+    Request { id: Raw<'a>, method: Cow<'a, str>, params: Option<Raw<'a>> },
+    Notification { method: Cow<'a, str>, params: Option<Raw<'a>> },
 }
 
 /// The members of a result that decide what happens next.
@@ -46,8 +45,8 @@ pub struct RpcError<'a> {
     pub code: i64,
     #[serde(borrow)]
     pub message: Cow<'a, str>,
-    #[serde(borrow)]
-    pub data: Option<&'a RawValue>,
+    #[serde(skip)]
+    pub data: Option<Raw<'a>>,
 }
 
 /// How a call ended, before a scenario's expectations judge it.
@@ -96,7 +95,7 @@ impl Ending<'_> {
             }
             Self::Result(_) => return None,
             Self::Error(error) => {
-                let data = error.data.map_or("", RawValue::get);
+                let data = error.data.map_or("", Raw::text);
                 let complaint =
                     Complaint::Error { code: error.code, message: &error.message, data };
                 (ErrorClass::RpcError, error.to_string(), is_rate_limit(None, complaint))
@@ -127,7 +126,3 @@ pub fn numeric_id(id: &str) -> Option<u64> {
         id.parse::<f64>().ok().filter(|n| n.fract() == 0.0 && *n > 0.0).map(|n| n as u64)
     })
 }
-
-/// A string that is borrowed unless it has escapes, even inside an `Option`.
-#[derive(Debug, Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);

@@ -7,7 +7,7 @@ use serde::{
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-use super::{Message, Outcome, ResultType};
+use super::{Message, Outcome, ResultType, RpcError};
 use crate::protocol::{
     Failure,
     json::{MAX_DEPTH, Raw, Scan, Scanner},
@@ -42,16 +42,11 @@ impl<'a> Message<'a> {
         reader.finish(text)?;
         match (id, method.map(Raw::as_str), result, error) {
             (Some(id), None, Some(_), None) => Ok(Self::Result { id, result: outcome }),
-            (id, None, None, Some(error)) => {
-                Ok(Self::Error { id, error: read_object(error.text())? })
-            }
-            (id, Some(Some(method)), None, None) => {
-                let params = params.and_then(|params| serde_json::from_str(params.text()).ok());
-                Ok(match id {
-                    Some(id) => Self::Request { id, method, params },
-                    None => Self::Notification { method, params },
-                })
-            }
+            (id, None, None, Some(error)) => Ok(Self::Error { id, error: RpcError::read(error)? }),
+            (id, Some(Some(method)), None, None) => Ok(match id {
+                Some(id) => Self::Request { id, method, params },
+                None => Self::Notification { method, params },
+            }),
             _ => Err(invalid(
                 "it needs a method, an error, or a result with an id, and only one of them",
                 text,
@@ -66,6 +61,13 @@ impl<'a> Outcome<'a> {
         let (mut reader, mut outcome) = (Reader::default(), Self::default());
         scan(result, |scanner| reader.result(scanner, &mut outcome))?;
         reader.finish(result).map(|()| outcome)
+    }
+}
+
+impl<'a> RpcError<'a> {
+    pub fn read(error: Raw<'a>) -> Result<Self, Failure> {
+        let [data] = Raw::pick(error.text(), ["data"]).unwrap_or_default();
+        Ok(Self { data, ..read_object(error.text())? })
     }
 }
 

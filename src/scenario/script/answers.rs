@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{Value, json};
 
 use super::{form::Form, rule::Rule};
 use crate::{
-    protocol::{Failure, reply::Text},
+    protocol::{Failure, Raw},
     scenario::{
         Vars, Workload,
         error::{At, Result, refuse},
@@ -21,19 +20,6 @@ pub struct Answers {
     /// The scripted ones, then one for each declared kind of question that matches all of them.
     rules: Vec<Rule>,
     capabilities: Value,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Params<'a> {
-    #[serde(borrow)]
-    mode: Option<Text<'a>>,
-    #[serde(borrow)]
-    message: Option<Text<'a>>,
-    #[serde(borrow)]
-    requested_schema: Option<&'a RawValue>,
-    #[serde(borrow)]
-    messages: Option<&'a RawValue>,
 }
 
 impl Default for Answers {
@@ -77,26 +63,29 @@ impl Answers {
     pub fn answer(
         &self,
         method: &str,
-        params: Option<&RawValue>,
+        params: Option<Raw<'_>>,
         vars: &mut Vars,
         out: &mut Vec<u8>,
     ) -> Result<Duration, Failure> {
         let invalid = |why: &dyn std::fmt::Display| Failure::protocol(format!("{method}: {why}"));
-        let params = params.map(|params| serde_json::from_str::<Params>(params.get()));
-        let params = params.transpose().map_err(|error| invalid(&error))?.unwrap_or_default();
-        let (question, form) = match (method, params.mode.as_ref().map(|mode| &*mode.0)) {
+        let names = ["mode", "message", "requestedSchema", "messages"];
+        let [mode, message, schema, messages] = Raw::pick(params.map_or("{}", Raw::text), names)
+            .ok_or_else(|| invalid(&"params is not an object"))?;
+        if [mode, message].iter().flatten().any(|member| !member.is_string()) {
+            return Err(invalid(&"mode or message is not a string"));
+        }
+        let (question, form) = match (method, mode.and_then(Raw::as_str).as_deref()) {
             ("elicitation/create", None | Some("form")) => {
-                let schema =
-                    params.requested_schema.ok_or_else(|| invalid(&"no requestedSchema"))?;
-                (Question::Form, Some(Form::cached(schema.get())?))
+                let schema = schema.ok_or_else(|| invalid(&"no requestedSchema"))?;
+                (Question::Form, Some(Form::cached(schema.text())?))
             }
             ("elicitation/create", Some("url")) => (Question::Url, None),
             ("sampling/createMessage", _) => (Question::Sampling, None),
             ("roots/list", _) => (Question::Roots, None),
             _ => return Err(invalid(&"the client knows no such request or mode")),
         };
-        let message = params.message.as_ref().map(|message| &*message.0);
-        let message = message.or(params.messages.map(RawValue::get)).unwrap_or_default();
+        let message = message.and_then(Raw::as_str);
+        let message = message.as_deref().or(messages.map(Raw::text)).unwrap_or_default();
         let matches = |rule: &&Rule| rule.to == question && rule.matches(message, form.as_deref());
         let rule = self.rules.iter().find(matches).ok_or_else(|| {
             let mode = if question == Question::Url { " in URL mode" } else { "" };

@@ -38,7 +38,7 @@ pub fn json<'a>(ending: &'a Ending<'_>, path: &[String]) -> Option<Cow<'a, str>>
             pointer::find(result.structured_content?.text(), rest)
         }
         (Ending::Result(result), _) => pointer::find(result.json(), path),
-        (Ending::Error(error), Some(("data", rest))) => pointer::find(error.data?.get(), rest),
+        (Ending::Error(error), Some(("data", rest))) => pointer::find(error.data?.text(), rest),
         (Ending::Error(error), Some(("code", []))) => Some(error.code.to_string().into()),
         (Ending::Error(error), Some(("message", []))) => {
             Some(Value::from(&*error.message).to_string().into())

@@ -1,13 +1,12 @@
 //! What is inside an answer, and above all the members of a result.
 
-use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use super::{Exchange, Judge};
 use crate::{
     mutate::{Kind, Mutation, Retry},
     protocol::{
-        Revision,
+        Raw, Revision,
         classify::{Capability, Message, classify},
         meta,
         rules::{Faults, Level, Rule},
@@ -20,27 +19,36 @@ use crate::{
     },
 };
 
-type Member<'a> = Option<&'a RawValue>;
+type Member<'a> = Option<Raw<'a>>;
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Members<'a> {
     result_type: Member<'a>,
-    #[serde(rename = "_meta")]
     meta: Member<'a>,
     ttl_ms: Member<'a>,
     cache_scope: Member<'a>,
     is_error: Member<'a>,
     input_requests: Member<'a>,
     request_state: Member<'a>,
-    #[serde(alias = "tools", alias = "prompts", alias = "resources", alias = "resourceTemplates")]
-    #[serde(
-        alias = "contents",
-        alias = "content",
-        alias = "messages",
-        alias = "supportedVersions"
-    )]
+    /// The array that the method returns.
     items: Member<'a>,
+}
+
+impl<'a> Members<'a> {
+    /// `None` if the result is not an object, or has the arrays of several methods at once.
+    #[rustfmt::skip]
+    fn read(result: &'a str) -> Option<Self> {
+        let [result_type, meta, ttl_ms, cache_scope, is_error, input_requests, request_state, lists @ ..] =
+            Raw::pick(result, [
+                "resultType", "_meta", "ttlMs", "cacheScope", "isError", "inputRequests",
+                "requestState", "tools", "prompts", "resources", "resourceTemplates", "contents",
+                "content", "messages", "supportedVersions",
+            ])?;
+        let mut lists = lists.into_iter().flatten();
+        let items = lists.next();
+        lists.next().is_none().then_some(Self {
+            result_type, meta, ttl_ms, cache_scope, is_error, input_requests, request_state, items,
+        })
+    }
 }
 
 impl Judge<'_> {
@@ -86,30 +94,29 @@ impl Judge<'_> {
         }
     }
 
-    fn result(&mut self, result: &RawValue, faults: Faults) {
+    fn result(&mut self, result: &str, faults: Faults) {
         let Exchange { planted, step, subject, .. } = *self.of;
         self.evidence.test(ResponseRule::Id);
         if !self.echoes_id() && !self.is_inexact_id() {
             self.wrong_id().because("result");
         }
-        // Members of several methods at once are more than this reading can tell apart.
-        let Ok(members) = serde_json::from_str::<Members>(result.get()) else {
-            let seen = (!result.get().starts_with('{'))
-                .then(|| "a result that is not an object".to_owned());
+        let Some(members) = Members::read(result) else {
+            let seen =
+                (!result.starts_with('{')).then(|| "a result that is not an object".to_owned());
             self.require(ResponseRule::Shape, "an object", seen);
             return;
         };
-        let kind = members.result_type.map(RawValue::get);
+        let kind = members.result_type.map(Raw::text);
         let method = if faults.is_empty() { step.request.base.method.as_str() } else { "" };
         let is_complete =
             kind.map_or(!subject.revision.is_modern(), |kind| kind == r#""complete""#);
         if is_complete && (method.ends_with("/list") || ITEMISED.contains(&method)) {
-            let is_listed = members.items.is_some_and(|items| items.get().starts_with('['));
+            let is_listed = members.items.is_some_and(|items| items.text().starts_with('['));
             let seen = (!is_listed).then(|| format!("a result of {method} without its array"));
             self.require(ResponseRule::Shape, "the array that the method returns", seen)
                 .map(|one| one.because(method.to_owned()));
         }
-        let succeeds = is_complete && members.is_error.is_none_or(|flag| flag.get() != "true");
+        let succeeds = is_complete && members.is_error.is_none_or(|flag| flag.text() != "true");
         self.success(succeeds);
         if !subject.revision.is_modern() {
             return;
@@ -128,7 +135,7 @@ impl Judge<'_> {
         {
             return;
         }
-        let is_named = members.meta.is_some_and(|meta| meta.get().contains("serverInfo"));
+        let is_named = members.meta.is_some_and(|meta| meta.text().contains("serverInfo"));
         self.require(
             ResponseRule::ServerInfo,
             meta::SERVER_INFO,
@@ -148,8 +155,8 @@ impl Judge<'_> {
                 && step.round == 0
                 && !planted.may_fail =>
             {
-                let ttl = members.ttl_ms.and_then(|ttl| ttl.get().parse::<f64>().ok());
-                let scope = members.cache_scope.map(RawValue::get);
+                let ttl = members.ttl_ms.and_then(|ttl| ttl.text().parse::<f64>().ok());
+                let scope = members.cache_scope.map(Raw::text);
                 let is_valid = ttl.is_some_and(|ttl| ttl >= 0.0)
                     && matches!(scope, Some(r#""public""# | r#""private""#));
                 let seen = (!is_valid).then(|| format!("a result of {method} without them"));
@@ -181,7 +188,7 @@ impl Judge<'_> {
     }
 
     fn input_required(&mut self, members: &Members<'_>) {
-        let requests = members.input_requests.and_then(|all| tree::parse(all.get()).ok());
+        let requests = members.input_requests.and_then(|all| tree::parse(all.text()).ok());
         let is_empty = requests.is_none() && members.request_state.is_none();
         let seen = is_empty.then(|| "input_required with neither".to_owned());
         self.require(ResponseRule::Shape, "inputRequests or requestState", seen)

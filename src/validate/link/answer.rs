@@ -3,10 +3,11 @@
 use std::fmt;
 
 use serde::Deserialize;
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use crate::{
     protocol::{
+        Raw,
         rate_limit::{Complaint, is_rate_limit},
         rules::Reason,
         tree,
@@ -59,7 +60,8 @@ pub enum End {
 pub struct Response {
     /// Its JSON, unless it is null or absent.
     pub id: Option<String>,
-    pub outcome: Result<Box<RawValue>, RpcError>,
+    /// The JSON of its result, or its error.
+    pub outcome: Result<String, RpcError>,
     /// What keeps it from being JSON-RPC 2.0.
     pub defect: Option<&'static str>,
 }
@@ -82,35 +84,25 @@ pub enum Message {
 
 impl Message {
     pub fn read(text: &str) -> Self {
-        #[derive(Deserialize)]
-        struct Members<'a> {
-            #[serde(borrow)]
-            jsonrpc: Option<&'a RawValue>,
-            #[serde(borrow)]
-            id: Option<&'a RawValue>,
-            method: Option<String>,
-            result: Option<Box<RawValue>>,
-            #[serde(borrow)]
-            error: Option<&'a RawValue>,
-        }
         if text.trim_start().starts_with('[') {
-            let items = serde_json::from_str::<Vec<&RawValue>>(text).unwrap_or_default();
-            let first = items.first().filter(|item| item.get().starts_with('{'));
-            return match first.map(|item| Self::read(item.get())) {
+            let mut first = None;
+            let is_array = Raw::items(text, |item| first = first.or(Some(item)));
+            let first = first.filter(|item| is_array && item.is_object());
+            return match first.map(|item| Self::read(item.text())) {
                 None | Some(Self::Other) => Self::Other,
                 Some(_) => Self::Batch,
             };
         }
-        let Ok(Members { jsonrpc, id, method, result, error }) = serde_json::from_str(text) else {
-            return Self::Other;
-        };
-        let id = id.map(|id| id.get().to_owned());
-        let is_labelled = jsonrpc.is_some_and(|version| version.get() == r#""2.0""#);
+        let [jsonrpc, id, method, result, error] =
+            Raw::pick(text, ["jsonrpc", "id", "method", "result", "error"]).unwrap_or_default();
+        let method = method.and_then(Raw::as_str).map(String::from);
+        let id = id.map(|id| id.text().to_owned());
+        let is_labelled = jsonrpc.is_some_and(|version| version.text() == r#""2.0""#);
         let mut defect = (!is_labelled).then_some(r#"jsonrpc is not "2.0""#);
         let outcome = match (method, result, error) {
             (_, Some(result), error) => {
                 defect = defect.or(error.map(|_| "it has both a result and an error"));
-                Ok(result)
+                Ok(result.text().to_owned())
             }
             // A gateway's own JSON often has an `error` too.
             (_, _, Some(_)) if jsonrpc.is_none() && id.is_none() => return Self::Other,
@@ -125,18 +117,12 @@ impl Message {
 }
 
 impl RpcError {
-    fn read(error: &RawValue, defect: &mut Option<&'static str>) -> Self {
-        #[derive(Default, Deserialize)]
-        #[serde(bound(deserialize = "'de: 'a"))]
-        struct Members<'a> {
-            code: Option<&'a RawValue>,
-            message: Option<&'a RawValue>,
-            data: Option<&'a RawValue>,
-        }
+    fn read(error: Raw<'_>, defect: &mut Option<&'static str>) -> Self {
         // Each member is read apart: one may quote the lone surrogate that the error is about.
-        let Members { code, message, data } = serde_json::from_str(error.get()).unwrap_or_default();
-        let code = code.and_then(|code| code.get().parse().ok());
-        let message = message.map(RawValue::get).filter(|json| json.starts_with('"'));
+        let [code, message, data] =
+            Raw::pick(error.text(), ["code", "message", "data"]).unwrap_or_default();
+        let code = code.and_then(|code| code.text().parse().ok());
+        let message = message.map(Raw::text).filter(|json| json.starts_with('"'));
         if code.is_none() || message.is_none() {
             defect.get_or_insert("its error has no integer code or no message");
         }
@@ -144,7 +130,7 @@ impl RpcError {
         Self {
             code: code.unwrap_or_default(),
             message: serde_json::from_str(message).unwrap_or_else(|_| message.to_owned()),
-            data: data.and_then(|data| tree::parse(data.get()).ok()).unwrap_or_default(),
+            data: data.and_then(|data| tree::parse(data.text()).ok()).unwrap_or_default(),
         }
     }
 }
@@ -189,7 +175,7 @@ impl Answer {
 
     pub fn result(&self) -> Option<Value> {
         let End::Response(Response { outcome: Ok(result), .. }) = &self.end else { return None };
-        tree::parse(result.get()).ok()
+        tree::parse(result).ok()
     }
 
     /// Whether it is a result with `isError`. The rest of the result, which may be huge, is skipped.
@@ -200,7 +186,7 @@ impl Answer {
             is_error: bool,
         }
         let End::Response(Response { outcome: Ok(result), .. }) = &self.end else { return false };
-        serde_json::from_str(result.get()).is_ok_and(|Flag { is_error }| is_error)
+        serde_json::from_str(result).is_ok_and(|Flag { is_error }| is_error)
     }
 
     pub fn kind(&self) -> AnswerKind {
@@ -261,9 +247,9 @@ impl Answer {
                 Complaint::Error { code: error.code, message: &error.message, data: &data }
             }
             End::Response(Response { outcome: Ok(result), .. })
-                if result.get().len() <= MAX_REFUSAL_BYTES && self.is_tool_error() =>
+                if result.len() <= MAX_REFUSAL_BYTES && self.is_tool_error() =>
             {
-                Complaint::Text(result.get())
+                Complaint::Text(result)
             }
             End::Text(text) => Complaint::Text(text),
             _ => Complaint::None,

@@ -1,11 +1,11 @@
 //! The earlier rounds of a call, which give a case fresh state.
 
-use serde_json::{Map, Value, value::to_raw_value};
+use serde_json::{Map, Value};
 
 use super::{Patience, Peer};
 use crate::{
     mutate::Base,
-    protocol::call::MAX_ECHO_BYTES,
+    protocol::{Raw, call::MAX_ECHO_BYTES},
     scenario::{Answers, Vars},
     validate::cases::{Step, Twist},
 };
@@ -56,14 +56,13 @@ impl Peer<'_> {
 pub fn responses(asking: &Value) -> Option<Value> {
     thread_local!(static ANSWERS: Answers = Answers::default());
     let answer = |(key, request): (&String, &Value)| {
-        let (method, params) = (request["method"].as_str()?, to_raw_value(&request["params"]).ok());
+        let (method, params) = (request["method"].as_str()?, request["params"].to_string());
         if request["params"]["mode"] == "url" {
             return Some((key.clone(), serde_json::json!({"action": "decline"})));
         }
-        let (params, mut json) = (params.filter(|_| request["params"].is_object()), Vec::new());
-        ANSWERS
-            .with(|all| all.answer(method, params.as_deref(), &mut Vars::default(), &mut json))
-            .ok()?;
+        let (params, mut json) =
+            (Raw::parse(&params).filter(|params| params.is_object()), Vec::new());
+        ANSWERS.with(|all| all.answer(method, params, &mut Vars::default(), &mut json)).ok()?;
         Some((key.clone(), serde_json::from_slice(&json).ok()?))
     };
     Some(

@@ -6,7 +6,7 @@ use mcpvolley::protocol::{
     reply::{Message, numeric_id},
     rules::Rule,
 };
-use serde_json::{Value, value::RawValue};
+use serde_json::Value;
 
 use super::model::{http::decode, json};
 
@@ -55,14 +55,14 @@ pub fn reply(data: &[u8]) {
         Ok(Message::Error { id, error }) => {
             assert_eq!(kinds, [false, false, true]);
             same(id.map(Raw::text), &["id"]);
-            same(error.data.map(RawValue::get), &["error", "data"]);
+            same(error.data.map(Raw::text), &["error", "data"]);
             assert!(
                 value["error"]["code"] == error.code && value["error"]["message"] == *error.message
             );
         }
         Ok(Message::Request { method, params, .. } | Message::Notification { method, params }) => {
             assert!(kinds == [true, false, false] && value["method"] == *method);
-            same(params.map(RawValue::get), &["params"]);
+            same(params.map(Raw::text), &["params"]);
         }
         Err(failure) => {
             assert_eq!(failure.class, ErrorClass::Protocol);
