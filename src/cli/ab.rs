@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use super::{output::OutputArgs, plan::PlanArgs, progress};
+use super::{inputs, output::OutputArgs, plan::PlanArgs, progress};
 use crate::{
     experiment,
     result::{Status, compare::Tolerance},
@@ -44,7 +44,7 @@ pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
         args.plan.plan_with(Some(target.parse().context(flag)?), DEFAULTS, secrets)
     };
     let (base, new) = (plan("--base", &args.base)?, plan("--new", &args.new)?);
-    let output = args.output.prepare("ab")?;
+    let output = args.output.prepare("ab", &[&base, &new].map(inputs::of_plan).concat())?;
     let stop = interruption()?;
     let tell = &mut progress::teller(&output, secrets);
     let document = experiment::ab(&base, &new, args.tolerance, &stop, tell)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 
-use super::output::{OutputArgs, load};
+use super::output::load;
 use crate::{
     result::{
         Body, Document, Status,
@@ -19,7 +19,7 @@ use crate::{
 pub struct BaselineArgs {
     /// Fail if the run is a regression from this saved result
     #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
     #[command(flatten)]
     tolerance: Tolerance,
 }
@@ -32,7 +32,7 @@ pub struct Baseline {
 
 impl BaselineArgs {
     /// Call this before the run, so that a baseline that is of no use costs no time.
-    pub fn load(&self, plan: &Plan, output: &OutputArgs) -> anyhow::Result<Option<Baseline>> {
+    pub fn load(&self, plan: &Plan) -> anyhow::Result<Option<Baseline>> {
         let Some(path) = &self.baseline else {
             if self.tolerance != Tolerance::default() {
                 bail!("a tolerance needs a --baseline to compare with");
@@ -42,7 +42,6 @@ impl BaselineArgs {
         if plan.load.shard.count > 1 {
             bail!("a shard is only a part of the test; `merge` the shards, then `compare`");
         }
-        output.spare([path])?;
         let document = redacted(&load(path)?, &plan.target.secrets)?;
         compare::base_for(&document, &plan.describe())
             .with_context(|| format!("cannot use {} as the baseline", path.display()))?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 
-use super::{hosting::HostingArgs, output::OutputArgs, plan::PlanArgs, progress};
+use super::{hosting::HostingArgs, inputs, output::OutputArgs, plan::PlanArgs, progress};
 use crate::{
     experiment,
     result::Status,
@@ -42,7 +42,7 @@ pub struct SearchArgs {
 
 pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let (plan, hosting) = args.hosting.plan(&args.search.plan, DEFAULTS, secrets)?;
-    let output = args.output.prepare("capacity")?;
+    let output = args.output.prepare("capacity", &inputs::of_plan(&plan))?;
     let stop = interruption()?;
     let tell = &mut progress::teller(&output, secrets);
     let document = experiment::capacity(&plan, &hosting, args.search.max_rate, &stop, tell)?;

@@ -26,7 +26,7 @@ pub struct Args {
 
 pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let (target, options) = args.common.plan(args.scenario.as_ref(), secrets)?;
-    let output = args.common.output.prepare("check")?;
+    let output = args.common.output.prepare("check", &args.common.inputs(&target, &options))?;
     let document = validate::check(&target, &options, &args.labels, &interruption()?)?;
     drop(options);
     output.finish(document, secrets)

@@ -31,7 +31,8 @@ pub struct Args {
 pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     anyhow::ensure!(!args.duration.0.is_zero(), "--duration must be above zero");
     let (target, mut options) = args.common.plan(None, secrets)?;
-    let output = Arc::new(args.common.output.prepare("fuzz")?);
+    let files = args.common.inputs(&target, &options);
+    let output = Arc::new(args.common.output.prepare("fuzz", &files)?);
     let (saver, shared) = (Arc::clone(&output), secrets.clone());
     let save = move |so_far| saver.checkpoint(&shared, || so_far);
     options.checkpoint = Some(Checkpoint(Arc::new(save)));

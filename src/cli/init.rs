@@ -42,7 +42,11 @@ pub struct Args {
 pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let target = args.target.target(secrets)?;
     if let Some(path) = &args.out {
-        ensure!(!path.exists(), "{} exists already; name a new file", path.display());
+        ensure!(
+            path.symlink_metadata().is_err(),
+            "{} exists already; name a new file",
+            path.display()
+        );
         check_writable(path).with_context(|| cannot_write(path))?;
     }
     let stop = interruption()?;

@@ -27,8 +27,7 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> anyhow::Result<Status> {
-    let output = args.output.prepare("merge")?;
-    args.output.spare(&args.files)?;
+    let output = args.output.prepare("merge", &args.files)?;
     let mut results = Vec::new();
     for path in &args.files {
         let name = path.display();

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, anyhow, bail};
 
+use super::overwrite;
 use crate::{
     report::{self, Format, printable},
     result::{Document, Status, check_writable, is_stream, redacted, write_atomically, write_new},
@@ -64,11 +65,11 @@ pub struct Output {
 }
 
 impl OutputArgs {
-    /// Call this before measuring. It creates nothing.
-    pub fn prepare(&self, kind: &str) -> anyhow::Result<Output> {
+    /// Call this before any traffic, with every file that the command reads. It creates nothing.
+    pub fn prepare(&self, kind: &str, inputs: &[PathBuf]) -> anyhow::Result<Output> {
         match &self.out {
             Some(path) if path == "-" => bail!("--out takes a file; --json prints the result"),
-            Some(path) => check_writable(path).with_context(|| cannot_write(path))?,
+            Some(_) => {}
             None => {
                 let mut nearest = Path::new(DEFAULT_DIRECTORY).ancestors();
                 let existing = nearest.find(|path| path.exists()).unwrap_or(Path::new("."));
@@ -80,23 +81,13 @@ impl OutputArgs {
         if self.json && self.reports.takes_stdout() {
             bail!("--json needs stdout for itself, so a report cannot go to `-`");
         }
-        self.reports.check(self.out.as_deref())?;
+        self.reports.check(self.out.as_deref(), inputs)?;
         Ok(Output {
             args: self.clone(),
             stem: stem(kind),
             path: self.out.clone().map(OnceLock::from).unwrap_or_default(),
             saved: Mutex::new(Instant::now()),
         })
-    }
-
-    /// Refuses to write over a file that the command reads.
-    pub fn spare<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> anyhow::Result<()> {
-        let reports = self.reports.requested().map(|(_, path)| path);
-        let outputs: Vec<_> = reports.chain(self.out.as_deref()).map(identity).collect();
-        match inputs.into_iter().find(|input| *input != "-" && outputs.contains(&identity(input))) {
-            Some(input) => bail!("{} is an input, so writing to it would lose it", input.display()),
-            None => Ok(()),
-        }
     }
 }
 
@@ -159,24 +150,23 @@ impl Output {
 
 impl ReportArgs {
     pub fn takes_stdout(&self) -> bool {
-        self.requested().any(|(_, path)| path == "-" || path == "/dev/stdout")
+        self.requested().any(|(_, _, path)| path == "-" || path == "/dev/stdout")
     }
 
-    /// Checks that every report can be written, and not over another or over the `result`.
-    pub fn check(&self, result: Option<&Path>) -> anyhow::Result<()> {
-        let mut taken = vec![result.and_then(identity)];
-        for (_, path) in self.requested().filter(|(_, path)| *path != "-") {
-            check_writable(path).with_context(|| cannot_write(path))?;
-            if taken.contains(&identity(path)) && !is_stream(path) {
-                bail!("{} is named twice, so one file would replace the other", path.display());
-            }
-            taken.push(identity(path));
-        }
-        Ok(())
+    /// Checks that the `result` and every report can be written, each to a file that is its own
+    /// and none of the `inputs`.
+    pub fn check(&self, result: Option<&Path>, inputs: &[PathBuf]) -> anyhow::Result<()> {
+        let reports = self.requested().map(|(_, flag, path)| (flag, path));
+        let mut outputs = Vec::from_iter(result.map(|path| ("--out", path)));
+        outputs.extend(reports.filter(|(_, path)| *path != "-"));
+        overwrite::check(&outputs, inputs)?;
+        outputs
+            .iter()
+            .try_for_each(|(_, path)| check_writable(path).with_context(|| cannot_write(path)))
     }
 
     pub fn write(&self, document: &Document) -> anyhow::Result<()> {
-        let write = |(format, path): (Format, &Path)| {
+        let write = |(format, _, path): (Format, &str, &Path)| {
             let text = format.render(document);
             if path == "-" {
                 return print(&text);
@@ -188,12 +178,17 @@ impl ReportArgs {
         self.requested().map(write).collect::<Vec<_>>().into_iter().collect()
     }
 
-    fn requested(&self) -> impl Iterator<Item = (Format, &Path)> {
-        let paths = [&self.html, &self.markdown, &self.junit, &self.csv, &self.hlog];
-        Format::ALL
-            .into_iter()
-            .zip(paths)
-            .filter_map(|(format, path)| Some((format, path.as_deref()?)))
+    /// Each report that was asked for, with its flag and its path.
+    fn requested(&self) -> impl Iterator<Item = (Format, &str, &Path)> {
+        let paths = [
+            ("--html", &self.html),
+            ("--markdown", &self.markdown),
+            ("--junit", &self.junit),
+            ("--csv", &self.csv),
+            ("--hlog", &self.hlog),
+        ];
+        let reports = Format::ALL.into_iter().zip(paths);
+        reports.filter_map(|(format, (flag, path))| Some((format, flag, path.as_deref()?)))
     }
 }
 
@@ -235,10 +230,6 @@ fn write_stdout(mut stdout: impl Write, text: &str) -> anyhow::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to stdout"),
     }
-}
-
-fn identity(path: &Path) -> Option<PathBuf> {
-    path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
 }
 
 /// Names a file to open later. A stream is none, and in a container's log, which joins stdout and

@@ -1,6 +1,6 @@
 //! `mcpvolley probe`.
 
-use super::{output::OutputArgs, plan::TargetArgs};
+use super::{inputs, output::OutputArgs, plan::TargetArgs};
 use crate::{
     client,
     result::{Body, Document, Status},
@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let target = args.target.target(secrets)?;
-    let output = args.output.prepare("probe")?;
+    let output = args.output.prepare("probe", &inputs::of_target(&target))?;
     let probed = client::probe(&target, &interruption()?)?;
     let document =
         Document::new(Body::Probe(Box::new(probed.probe)), Status::Passed, probed.warnings);

@@ -32,8 +32,9 @@ pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     })?;
     document.find_secrets(secrets);
     let (target, options) = args.common.plan(args.scenario.as_ref(), secrets)?;
-    args.common.output.spare([&args.file])?;
-    let output = args.common.output.prepare("replay")?;
+    let mut files = args.common.inputs(&target, &options);
+    files.push(args.file.clone());
+    let output = args.common.output.prepare("replay", &files)?;
     let document = validate::replay(&target, &options, &saved, &interruption()?)?;
     drop(options);
     output.finish(document, secrets)

@@ -18,7 +18,7 @@ pub struct Args {
 
 /// Rendering a failed run is no failure, so a pipeline can report before it stops.
 pub fn execute(Args { file, reports }: Args) -> anyhow::Result<Status> {
-    reports.check(Some(&file))?;
+    reports.check(None, std::slice::from_ref(&file))?;
     let document = load(&file)?;
     if !reports.takes_stdout() {
         print_summary(&document)?;

@@ -10,6 +10,7 @@ use anyhow::Context;
 use super::{
     baseline::BaselineArgs,
     hosting::HostingArgs,
+    inputs,
     output::{Output, OutputArgs},
     plan::PlanArgs,
     progress::Progress,
@@ -43,8 +44,10 @@ pub struct Args {
 
 pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let (plan, hosting) = args.hosting.plan(&args.plan, Defaults::default(), secrets)?;
-    let output = args.output.prepare("run")?;
-    let baseline = args.baseline.load(&plan, &args.output)?;
+    let mut files = inputs::of_plan(&plan);
+    files.extend(args.baseline.baseline.clone());
+    let output = args.output.prepare("run", &files)?;
+    let baseline = args.baseline.load(&plan)?;
     let metrics = args.prometheus.map(|address| serve_metrics(address, secrets)).transpose()?;
     let stop = interruption()?;
     let progress = Progress::new(&plan.load, plan.repeat);

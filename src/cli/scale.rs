@@ -7,6 +7,7 @@ use anyhow::ensure;
 use super::{
     capacity::{DEFAULTS, SearchArgs},
     hosting::{REPLICAS, SpawnArgs, replica_count, wait},
+    inputs,
     output::OutputArgs,
     progress,
 };
@@ -45,6 +46,7 @@ pub struct Args {
 
 pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let (plan, launch) = args.spawn.plan(&args.search.plan, DEFAULTS, secrets)?;
+    let mut files = inputs::of_plan(&plan);
     let supply = match (launch, args.resize) {
         (Some(launch), _) => Supply::Spawned(launch),
         (None, None) => Supply::Listed,
@@ -54,7 +56,9 @@ pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
                 "--resize needs {} where the number goes",
                 Resize::REPLICAS
             );
-            Program::new(vec!["sh".to_owned(), command.clone()])?.note_secrets(secrets);
+            let program = Program::new(vec!["sh".to_owned(), command.clone()])?;
+            program.note_secrets(secrets);
+            files.extend(inputs::of_program(&program));
             Supply::Resized(Resize {
                 command,
                 settle: args.settle,
@@ -67,7 +71,7 @@ pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
         (Supply::Listed, Address::Http(urls)) if urls.len() > 1 => doubling_to(urls.len()),
         _ => doubling_to(DEFAULT_MOST),
     };
-    let output = args.output.prepare("scale")?;
+    let output = args.output.prepare("scale", &files)?;
     let stop = interruption()?;
     let tell = &mut progress::teller(&output, secrets);
     let document = experiment::scale(&plan, &supply, &counts, args.search.max_rate, &stop, tell)?;

@@ -7,12 +7,13 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish};
 
 use super::{
+    inputs,
     output::OutputArgs,
     plan::{TargetArgs, ToolArgs},
 };
 use crate::{
     protocol::rules::Level,
-    scenario::{Plan, Secrets, Target, Workload},
+    scenario::{Plan, Secrets, Target},
     system::resources::raise_file_limit,
     validate::{Accepted, Options, Progress},
 };
@@ -50,7 +51,6 @@ impl ValidationArgs {
         secrets: &Secrets,
     ) -> anyhow::Result<(Target, Options)> {
         raise_file_limit();
-        self.output.spare(self.accept.iter().chain(scenario))?;
         let (target, scenario) = match scenario {
             None => (self.target.target(secrets)?, None),
             Some(path) => {
@@ -58,9 +58,6 @@ impl ValidationArgs {
                 (plan.target, Some(plan.workload))
             }
         };
-        for (name, arguments) in &self.tools.0 {
-            Workload::tool_with_secrets(name, arguments.clone(), secrets)?;
-        }
         let read = |path: &PathBuf| Accepted::read(path).map_err(|why| anyhow!(why));
         let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
         let progress = move |cases, findings| {
@@ -78,5 +75,11 @@ impl ValidationArgs {
             checkpoint: None,
         };
         Ok((target, options))
+    }
+
+    /// The files that a command with this target and these options reads.
+    pub fn inputs(&self, target: &Target, options: &Options) -> Vec<PathBuf> {
+        let scenario = options.scenario.iter().flat_map(|workload| workload.files());
+        scenario.chain(&self.accept).cloned().chain(inputs::of_target(target)).collect()
     }
 }

@@ -58,7 +58,7 @@ pub use tally::{CallStats, CallerTime, Event, ReplicaStats, Tally, Totals};
 #[doc(hidden)]
 pub use self::{
     redact::redacted,
-    save::{check_writable, is_stream, write_atomically, write_new},
+    save::{check_writable, destination, is_stream, write_atomically, write_new},
     series::Series,
 };
 #[doc(inline)]

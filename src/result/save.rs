@@ -12,6 +12,8 @@ use super::{Body, Document};
 
 /// How many results may be given a name in the same second.
 const MAX_NAMESAKES: u32 = 10_000;
+/// Links may form a loop.
+const MAX_LINKS: usize = 40;
 
 impl Document {
     /// A shard is one line, so that it survives the prefixes and interleaving of a cluster's logs.
@@ -45,7 +47,7 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
     if path.exists() {
         fs::OpenOptions::new().append(true).open(path)?;
     }
-    draft(directory_of(&resolve(path)), &[]).map(drop)
+    draft(directory_of(&destination(path)), &[]).map(drop)
 }
 
 #[doc(hidden)]
@@ -53,7 +55,7 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     if is_stream(path) {
         return fs::OpenOptions::new().append(true).open(path)?.write_all(content);
     }
-    let path = resolve(path);
+    let path = destination(path);
     draft(directory_of(&path), content)?.persist(&path)?;
     Ok(())
 }
@@ -80,9 +82,13 @@ pub fn is_stream(path: &Path) -> bool {
         || path.metadata().is_ok_and(|metadata| !metadata.is_file())
 }
 
-/// Replacing a link would leave the file that it names unchanged.
-fn resolve(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+/// The path that a write to `path` replaces. Replacing a link would lose it, and would leave the
+/// file that it names, which may not exist yet, unchanged.
+#[doc(hidden)]
+pub fn destination(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(directory_of(link).join(link.read_link().ok()?));
+    let links = std::iter::successors(Some(path.to_owned()), follow);
+    links.take(MAX_LINKS).last().expect("the path itself is the first")
 }
 
 fn directory_of(path: &Path) -> &Path {

@@ -1,6 +1,6 @@
 //! The calls of a scenario, checked but not yet bound to a server's tools.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use serde_json::{Map, Value, json};
 
@@ -27,6 +27,7 @@ pub struct Workload {
     description: Value,
     secret_captures: Option<SecretCaptures>,
     source: Arc<Source>,
+    files: Vec<PathBuf>,
 }
 
 impl Workload {
@@ -88,6 +89,11 @@ impl Workload {
         self.mix.steps.iter().map(|(step, _)| step.name.as_str())
     }
 
+    /// The scenario and its data files.
+    pub(crate) fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
     pub(super) fn describe(&self) -> Map<String, Value> {
         self.description.as_object().cloned().unwrap_or_default()
     }
@@ -116,8 +122,10 @@ impl Workload {
         let description = secrets.redact_workload(description);
         scope.register_columns();
         let secret_captures = SecretCaptures::new(scope.secret_captures, secrets);
+        let data_files = scenario.data.values().map(|data| source.resolve(&data.file));
+        let files = data_files.chain(Some(source.path.clone()).filter(|path| path != "")).collect();
         let source = Arc::new(source.clone());
-        Ok(Self { mix, answers, listen, description, secret_captures, source })
+        Ok(Self { mix, answers, listen, description, secret_captures, source, files })
     }
 }
 

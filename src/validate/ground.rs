@@ -18,7 +18,7 @@ use crate::{
         mirror,
     },
     result::TransportKind,
-    scenario::{Address, Http2, Target, Vars, Workload},
+    scenario::{Address, Http2, Secrets, Target, Vars, Workload},
 };
 
 /// The most tools that are called only because they say that they are read-only.
@@ -91,10 +91,9 @@ impl Ground {
             None => supported.clone(),
         };
         let tools = &probed.survey.tools;
-        let named = options
-            .tools
-            .iter()
-            .map(|(name, given)| Ok((name.clone(), arguments(tools, name, given.clone())?)));
+        let named = options.tools.iter().map(|(name, given)| {
+            Ok((name.clone(), arguments(tools, name, given.clone(), &target.secrets)?))
+        });
         let named = named.collect::<Result<BTreeMap<_, _>, Error>>()?;
         let is_http = probed.survey.info.transport == TransportKind::Http;
         let policy = Policy {
@@ -160,7 +159,10 @@ impl Ground {
         let tools = &self.probed.survey.tools;
         let hinted = self.hinted().take(MAX_HINTED_TOOLS);
         let hinted = hinted.filter_map(|tool| {
-            Some(Base::call(&tool.name, arguments(tools, &tool.name, None).ok()?))
+            Some(Base::call(
+                &tool.name,
+                arguments(tools, &tool.name, None, &self.target.secrets).ok()?,
+            ))
         });
         named.chain(hinted).collect()
     }
@@ -213,8 +215,13 @@ fn tool_policy(tool: &Tool, is_http: bool) -> ToolPolicy {
 }
 
 /// The user's arguments with their placeholders filled in, or else generated ones.
-fn arguments(tools: &[Tool], name: &str, given: Option<Value>) -> Result<Value, Error> {
-    let script = Workload::tool(name, given)?.bind(tools, false, 0)?;
+fn arguments(
+    tools: &[Tool],
+    name: &str,
+    given: Option<Value>,
+    secrets: &Secrets,
+) -> Result<Value, Error> {
+    let script = Workload::tool_with_secrets(name, given, secrets)?.bind(tools, false, 0)?;
     let mut vars = Vars::default();
     script.begin(0, &mut vars);
     Ok(rendered(&script.steps[0], &mut vars)["arguments"].take())

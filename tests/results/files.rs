@@ -102,7 +102,7 @@ fn a_bad_destination_is_refused_before_any_work() {
     here.refuses("merge a.json --html absent/page.html", "no directory absent");
     here.refuses("merge a.json --out .", "is a directory");
     here.refuses("merge a.json --out x --csv ./x", "named twice");
-    here.refuses("report a.json --html a.json", "named twice");
+    here.refuses("report a.json --html a.json", "is an input");
     assert_eq!(here.entries("."), 1);
 }
 

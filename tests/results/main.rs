@@ -5,6 +5,7 @@ mod files;
 mod jobs;
 mod live;
 mod merge;
+mod overwrite;
 mod reports;
 mod simulation;
 mod synthetic;

@@ -57,8 +57,8 @@ fn context_of(field: &str) -> Context {
         }
         // Its secrets were replaced before it was quoted for the shell.
         "reproducer" => Context::Name,
-        "message" | "note" | "advice" | "reason" | "untested" | "change" | "tools"
-        | "capabilities" => Context::Prose,
+        "message" | "note" | "advice" | "reason" | "untested" | "missing_evidence"
+        | "dismissed" | "change" | "tools" | "capabilities" => Context::Prose,
         "addresses" => Context::Value,
         _ => Context::Quote,
     }
