@@ -70,6 +70,11 @@ impl<'a> Draft<'a> {
         if matches!(id, Id::Unsafe | Id::Huge) {
             self.cap(Level::Should);
         }
+        // A legacy client must not use an id twice in a session. The handshake has used 0, and an
+        // earlier case may have used the empty id.
+        if matches!(id, Id::Zero | Id::Empty) && !self.is_modern() {
+            self.cap(if *id == Id::Zero { Level::Note } else { Level::Should });
+        }
         self.root.put(&["id"], node, VALID)
     }
 
@@ -103,7 +108,11 @@ impl<'a> Draft<'a> {
                 return self.root.put(path, Node::raw("[1,-2.5e3,true,false,null]"), VALID);
             }
             Extra::Capability if self.is_modern() => return self.declare(DECOY, None, VALID),
-            Extra::ModernMeta if self.subject.policy.modern().is_none() => return self.add_meta(),
+            // To a legacy server these are reserved keys, which nothing obliges it to accept.
+            Extra::ModernMeta if self.subject.policy.modern().is_none() => {
+                self.cap(Level::Should);
+                return self.add_meta();
+            }
             Extra::LogLevel if self.is_modern() => (meta::LOG_LEVEL, Node::text("emergency")),
             Extra::ProgressToken => ("progressToken", Node::json(self.number)),
             Extra::TraceContext => ("traceparent", Node::text(TRACEPARENT)),

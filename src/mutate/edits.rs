@@ -141,6 +141,10 @@ impl Draft<'_> {
         if !self.is_modern() && value.is_none_or(|date| date.is_empty() || is_supported(date)) {
             self.cap(Level::Note);
         }
+        // So may a dual-era server, for which a request without the header is one of 2025-03-26.
+        if value.is_some_and(Vec::is_empty) && self.subject.policy.headerless().is_some() {
+            self.cap(Level::Should);
+        }
     }
 }
 

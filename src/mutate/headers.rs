@@ -119,7 +119,11 @@ impl<'a> Draft<'a> {
                 self.cap(Level::Note);
                 ("Mcp-Name", Some(DECOY))
             }
-            Mutation::Extra(Extra::ParamHeader) => ("Mcp-Param-Mcpvolley-Decoy", Some(DECOY)),
+            // Only intermediaries are told to ignore such a header.
+            Mutation::Extra(Extra::ParamHeader) => {
+                self.cap(Level::Should);
+                ("Mcp-Param-Mcpvolley-Decoy", Some(DECOY))
+            }
             Mutation::Extra(Extra::LastEventId) if self.is_modern() => {
                 self.cap(Level::Should);
                 ("Last-Event-ID", Some("1"))

@@ -88,6 +88,11 @@ impl Finding {
     pub fn is_crash(&self) -> bool {
         self.rule == "crash"
     }
+
+    /// Whether replicas cannot stand in for each other. That breaks no MUST, and fails the audit.
+    pub fn fails_audit(&self) -> bool {
+        matches!(&*self.rule, "replicas-disagree" | "state-not-shared") && self.level > Level::Note
+    }
 }
 
 /// How often one rule was put to the test, and how it fared.

@@ -69,7 +69,7 @@ impl Summary {
             breaches.push(Breach {
                 level: violation.level,
                 is_crash: violation.is_crash(),
-                fails_audit: audit_causes.contains(&&violation.cause),
+                fails_audit: saved.fails_audit() || audit_causes.contains(&&violation.cause),
                 is_accepted: saved.accepted,
             });
             findings.push(saved);
@@ -188,7 +188,7 @@ fn finding(runner: &Runner<'_>, confirmed: &Confirmed<Case, Vec<Entry>>) -> Find
         rule: violation.rule.id().to_owned(),
         level: violation.level,
         message: violation.message.clone(),
-        specification: violation.rule.address(case.revision()),
+        specification: violation.address(case.revision()),
         expected: secrets.excerpt(&violation.expected),
         observed: observed.take(12).collect::<Vec<_>>().join("\n"),
         reproducer: reproducer(transcript, &runner.ground.ways[0], secrets),

@@ -7,6 +7,7 @@ use mcpvolley::{
     result::{Audit, Document, Status},
     scenario::{Target, TargetSettings},
     server::{self, Config},
+    validate,
 };
 use serde_json::json;
 
@@ -39,9 +40,16 @@ fn replicas_pass_with_one_key_and_are_diagnosed_without() {
     let (document, failed) = audit(&strangers.each_ref().map(|one| one.url()), None);
     assert_eq!(
         (document.status, ids(&document)),
-        (Status::Failed, vec!["must state-not-shared/request-state".to_owned()])
+        (Status::Failed, vec!["should state-not-shared/request-state".to_owned()])
     );
     assert!(failed.message.contains("same key"));
+    let target = TargetSettings {
+        url: strangers.iter().map(|one| one.url()).collect(),
+        ..Default::default()
+    };
+    let (target, saved) = (Target::new(target, None).unwrap(), document.body.validation().unwrap());
+    let replayed = validate::replay(&target, &naming(&["book"]), saved, &Default::default());
+    assert_eq!(replayed.unwrap().status, Status::Failed);
 }
 
 #[test]
@@ -69,7 +77,7 @@ fn replicas_that_list_other_tools_fail() {
     });
     assert!(
         ids(&audit(&[first.url.clone(), second.url.clone()], None).0)
-            .contains(&"must replicas-disagree/tools".to_owned())
+            .contains(&"should replicas-disagree/tools".to_owned())
     );
 }
 
@@ -101,6 +109,6 @@ fn a_balancer_over_replicas_with_their_own_keys_is_diagnosed_unasked() {
     });
     assert_eq!(
         ids(&audit(std::slice::from_ref(&balancer.url), None).0),
-        ["must state-not-shared/request-state"]
+        ["should state-not-shared/request-state"]
     );
 }

@@ -6,6 +6,7 @@ mod support;
 mod audit;
 mod bent;
 mod command;
+mod conforming;
 mod duties;
 mod relay;
 mod releases;

@@ -142,7 +142,7 @@ fn findings(base: &[Finding], new: &[Finding]) -> Vec<Difference> {
         Difference::new(
             &one.id,
             format!("is a new {} finding", one.level),
-            one.level == Level::Must && !one.accepted,
+            (one.level == Level::Must || one.fails_audit()) && !one.accepted,
         )
     });
     let gone = base.iter().filter(|one| new.iter().all(|other| other.id != one.id));

@@ -46,7 +46,8 @@ impl FeatureCheck<'_, '_> {
             {
                 differs = None;
             }
-            let level = if are_apart || self.is_modern() { Must } else { Note };
+            // A list must not vary by connection, but it may change at any time, as in a rollout.
+            let level = if are_apart || self.is_modern() { Should } else { Note };
             let names =
                 [&*first_replica, &replica].map(|name| name.as_deref().unwrap_or("a connection"));
             let seen = differs

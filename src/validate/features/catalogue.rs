@@ -57,7 +57,7 @@ impl FeatureCheck<'_, '_> {
         while cursors.len() < MAX_PAGES as usize && items.len() < MAX_ITEMS {
             let mut page = self.result(Base::new(method, params)).await?;
             let first = scope.get_or_insert_with(|| page["cacheScope"].clone());
-            let seen = (*first != page["cacheScope"])
+            let seen = (*first != page["cacheScope"] && self.is_modern())
                 .then(|| format!("{first}, then {}", page["cacheScope"]));
             self.require(
                 ResponseRule::CacheHints,

@@ -62,7 +62,7 @@ impl FeatureCheck<'_, '_> {
         });
         self.diagnose(
             ResponseRule::SharedState,
-            (Must, "request-state"),
+            (Should, "request-state"),
             "every retry is served",
             seen,
             SAME_KEY,

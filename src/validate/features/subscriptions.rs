@@ -39,6 +39,10 @@ impl FeatureCheck<'_, '_> {
         let listen =
             Step::plain(Base::new("subscriptions/listen", json!({"notifications": filter})));
         let answer = self.send(&listen, Patience::Attentive { subscribes: true }).await?;
+        // An error that has not ended the feature is a fair one, such as a missing capability.
+        if answer.error().is_some() {
+            return Err(answer.failure("subscriptions/listen").into());
+        }
         let first = answer.notices.last().filter(|_| matches!(answer.end, End::Open));
         let seen = match first {
             None => Some(answer.to_string()),

@@ -1,7 +1,12 @@
 //! What one case shows. It is never a verdict.
 
-use super::{AnswerKind, AnyRule, AnyRules, Cause, Detail, ResponseRule, triage::Dismissal};
-use crate::protocol::rules::{Faults, Level, Reason};
+use super::{
+    AnswerKind, AnyRule, AnyRules, Cause, Detail, ResponseRule, citation, triage::Dismissal,
+};
+use crate::protocol::{
+    Revision,
+    rules::{Faults, Level, Reason},
+};
 
 /// A broken rule, with the exchange that broke it.
 #[derive(Clone, Debug)]
@@ -10,6 +15,8 @@ pub struct Violation {
     pub level: Level,
     pub cause: Cause,
     pub message: String,
+    /// The clause that was broken, where the rule's own section is not the one.
+    pub section: Option<&'static str>,
     pub expected: String,
     pub observed: String,
     /// The kind of the answer, unless it took several answers to show the violation.
@@ -79,6 +86,7 @@ impl Violation {
             level: rule.level(),
             cause: Cause::Rule(rule),
             message: format!("{}.", rule.summary()),
+            section: None,
             expected: expected.to_owned(),
             observed,
             answer: None,
@@ -95,6 +103,14 @@ impl Violation {
     pub fn because(&mut self, detail: impl Into<Detail>) -> &mut Self {
         self.cause = Cause::Detailed(self.rule, detail.into());
         self
+    }
+
+    /// The URL of the clause that was broken.
+    pub fn address(&self, revision: Revision) -> String {
+        match self.section {
+            Some(section) => citation::address(section, revision),
+            None => self.rule.address(revision),
+        }
     }
 
     pub fn breaks(&self, rule: impl Into<AnyRule>) -> bool {

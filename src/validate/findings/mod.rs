@@ -10,6 +10,7 @@
 
 mod accepted;
 mod cause;
+mod citation;
 mod evidence;
 mod gap;
 mod rules;

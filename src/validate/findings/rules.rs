@@ -1,5 +1,6 @@
 //! The rules about answers. Those about faulty requests are in [`crate::protocol::rules`].
 
+use super::citation;
 use crate::protocol::Revision;
 use crate::protocol::rules::{Level, Numbered, Rule, RuleSet, words_for};
 
@@ -12,6 +13,10 @@ macro_rules! response_rules {
         impl ResponseRule {
             /// In the order of the table.
             pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub(in crate::validate) fn section(self) -> &'static str {
+                self.row().2
+            }
 
             fn row(self) -> (&'static str, Level, &'static str, &'static str) {
                 match self { $(Self::$name => ($id, Level::$level, $section, $summary),)* }
@@ -70,7 +75,8 @@ response_rules! {
         "A subscription is not acknowledged as it must be";
     Progress "progress" Must "2026-07-28/basic/patterns/progress"
         "Progress does not increase, or has another token";
-    Tasks "tasks" Must "2026-07-28/basic/versioning#extension-negotiation"
+    Tasks "tasks" Must
+        "https://github.com/modelcontextprotocol/ext-tasks/blob/main/specification/2026-07-28/tasks.md"
         "The tasks extension is advertised, and not followed";
     Handshake "handshake-skipped" Note "2025-11-25/basic/lifecycle#initialization"
         "A legacy request is served with no handshake before it";
@@ -79,9 +85,9 @@ response_rules! {
         "A request without the credentials is not turned away";
     Scenario "scenario" Must "2026-07-28/server/tools#security-considerations"
         "A call of the scenario does not end as it expects";
-    Agreement "replicas-disagree" Must "2026-07-28/server/tools#capabilities"
+    Agreement "replicas-disagree" Should "2026-07-28/server/tools#capabilities"
         "The replicas do not offer the same";
-    SharedState "state-not-shared" Must "2026-07-28/basic#statelessness"
+    SharedState "state-not-shared" Should "2026-07-28/basic#statelessness"
         "One replica refuses the state that another issued";
     Sessionless "session-minted" Should
         "2026-07-28/basic/transports/streamable-http#earlier-streamable-http-revisions"
@@ -129,20 +135,9 @@ impl AnyRule {
         self.row().1
     }
 
-    /// The page that binds a server of this revision.
+    /// The URL of the clause that binds a server of this revision.
     pub fn address(self, revision: Revision) -> String {
-        let section = self.row().2;
-        let page = section.strip_prefix("2026-07-28/").filter(|_| !revision.is_modern());
-        let legacy_page = page.and_then(|page| match page.split('#').next()? {
-            page if page.starts_with("basic/transports") => Some("basic/transports"),
-            "basic/versioning" => Some("basic/lifecycle"),
-            "basic/patterns/progress" => Some("basic/utilities/progress"),
-            "basic" | "schema" => Some("basic"),
-            page => page.starts_with("server/").then_some(page),
-        });
-        let section =
-            legacy_page.map_or_else(|| section.to_owned(), |page| format!("{revision}/{page}"));
-        format!("https://modelcontextprotocol.io/specification/{section}")
+        citation::address(self.row().2, revision)
     }
 
     /// What is wrong when it is broken.

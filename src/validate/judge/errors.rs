@@ -5,14 +5,32 @@ use serde_json::Value;
 use super::{Exchange, Judge};
 use crate::{
     protocol::{
-        code,
+        Revision, code, meta,
         negotiate::strings,
         rules::{Faults, Level, Rule},
+        tree,
     },
     validate::findings::ResponseRule,
 };
 
 impl Judge<'_> {
+    /// Whether the answer is -32021 for a capability that the request did not declare. A modern
+    /// server may need one for any request.
+    pub(super) fn asks_for_capability(&self) -> bool {
+        let Exchange { answer, subject, .. } = *self.of;
+        answer.error().is_some_and(|error| {
+            subject.revision.is_modern()
+                && error.code == code::MISSING_CLIENT_CAPABILITY
+                && lacks(&self.declared(), &error.data["requiredCapabilities"])
+        })
+    }
+
+    /// The client capabilities in the request.
+    pub(super) fn declared(&self) -> Value {
+        let request = tree::parse(&String::from_utf8_lossy(&self.of.sent.body)).unwrap_or_default();
+        request["params"]["_meta"][meta::CLIENT_CAPABILITIES].clone()
+    }
+
     pub(super) fn error(&mut self, code: i64, data: &Value, faults: Faults, is_clear: bool) {
         let Exchange { planted, step, subject, answer, .. } = *self.of;
         if is_clear {
@@ -55,9 +73,9 @@ impl Judge<'_> {
                 .fail(ResponseRule::Versions, "data.supported lists the versions that work", seen)
                 .because("missing");
         } else if requested.is_some_and(|date| lists(date)) {
-            // A dual-era server does support a legacy revision, if only after `initialize`.
-            let level =
-                if faults.contains(Rule::VersionLegacy) { Level::Should } else { Level::Must };
+            // It may support a legacy revision only after `initialize`, or at another address.
+            let is_legacy = requested.is_some_and(|date| Revision::find(date).is_some());
+            let level = if is_legacy { Level::Should } else { Level::Must };
             let violation = self.evidence.fail(
                 ResponseRule::Versions,
                 "data.supported omits the refused version",
@@ -73,4 +91,12 @@ impl Judge<'_> {
                 .because("requested");
         }
     }
+}
+
+/// Whether `required` has a member, at any depth, that `declared` does not.
+fn lacks(declared: &Value, required: &Value) -> bool {
+    required.as_object().into_iter().flatten().any(|(name, wanted)| match declared.get(name) {
+        Some(given) if wanted.is_object() => !given.is_object() || lacks(given, wanted),
+        given => given != Some(wanted),
+    })
 }

@@ -52,13 +52,7 @@ impl Judge<'_> {
 
     fn served(&mut self, faults: Faults) {
         let Some(rule) = faults.binding() else { return };
-        let mut level = self.level(rule).min(self.ceiling());
-        // A server that answers a method of a likely name has that method.
-        let is_decoy =
-            |one: &Mutation| matches!(one, Mutation::Method(name) if name.starts_with("mcpvolley"));
-        if rule == Rule::MethodUnknown && !self.of.step.request.mutations.iter().any(is_decoy) {
-            level = level.min(Level::Should);
-        }
+        let level = self.level(rule).min(self.ceiling());
         if level == Level::Note || rule >= Rule::ParamsName && self.of.answer.is_tool_error() {
             return;
         }
@@ -76,6 +70,8 @@ impl Judge<'_> {
         let hides_faults =
             step.request.mutations.len() > 1 && faults.iter().any(|rule| rule.is(Trait::Clouding));
         is_answer && planted.faults.permit(status, code)
+            // A missing capability is a second fault, which only the server knew of.
+            || self.asks_for_capability() && status.is_none_or(|status| status == 400)
             || hides_faults && !self.is_breakdown()
             || is_plain && (setting.behind_proxy || planted.breaks_http || !subject.http)
             || planted.breaks_http && matches!(answer.end, End::Lost(_))
@@ -91,6 +87,9 @@ impl Judge<'_> {
     fn misanswered(&mut self) {
         let Exchange { answer, planted, .. } = *self.of;
         let (Some(rule), mut level) = self.owed() else { return };
+        if self.is_arguable(rule) {
+            level = level.min(Level::Should);
+        }
         if self.is_breakdown() {
             level = level.max(Level::Should);
         }
@@ -119,6 +118,23 @@ impl Judge<'_> {
         self.blame(rule, level, cause, what);
     }
 
+    /// Whether some reading of the specification allows this refusal, though the plainest does not.
+    fn is_arguable(&self, rule: Rule) -> bool {
+        let Exchange { answer, planted, subject, .. } = *self.of;
+        let has = |rule| planted.faults.contains(rule);
+        let has_second_meaning = match answer.code().filter(|_| answer.status() == Some(400)) {
+            // A version that is missing from the body does not match the header's either.
+            Some(code::HEADER_MISMATCH) => has(Rule::MetaMissing) || has(Rule::MetaVersionMissing),
+            // Of two different versions, one cannot be spoken through `_meta`.
+            Some(code::UNSUPPORTED_VERSION) => has(Rule::VersionMismatch),
+            _ => false,
+        };
+        has_second_meaning
+            || self.may_be_intermediary()
+            // Those revisions demand that the origin is checked, and do not say how it is refused.
+            || rule == Rule::Origin && subject.revision < Revision::V2025_11_25
+    }
+
     /// The fault that asks least of the server, and how firmly an answer to it is owed.
     pub(super) fn owed(&self) -> (Option<Rule>, Level) {
         let weakest = self.of.planted.faults.iter().min_by_key(|rule| self.level(*rule));
@@ -126,13 +142,21 @@ impl Judge<'_> {
     }
 
     fn level(&self, rule: Rule) -> Level {
-        let Exchange { setting, planted, .. } = *self.of;
+        let Exchange { setting, planted, step, subject, .. } = *self.of;
         let requested = planted.requested.as_ref();
+        let is_decoy =
+            |one: &Mutation| matches!(one, Mutation::Method(name) if name.starts_with("mcpvolley"));
         let cap = match rule {
             // The specification does not say which origins a public server must distrust.
             Rule::Origin if !setting.is_local || setting.behind_proxy => Level::Should,
             // Nothing forbids a server to keep such a method as one of its own.
             Rule::MethodRemoved => Level::Should,
+            // The MUST is the HTTP transport's, and a server may have a method of a likely name.
+            Rule::MethodUnknown
+                if !subject.http || !step.request.mutations.iter().any(is_decoy) =>
+            {
+                Level::Should
+            }
             Rule::VersionUnsupported | Rule::LegacyVersionHeader
                 if requested.is_some_and(|date| setting.advertised.contains(date)) =>
             {
@@ -174,6 +198,9 @@ impl Judge<'_> {
         let faults: Vec<_> = planted.faults.iter().map(|rule| rule.row().summary).collect();
         let violation = self.fail(rule, &expected.join(", or "));
         (violation.level, violation.cause) = (level, cause);
+        if !subject.http && matches!(rule, Rule::MethodUnknown | Rule::MethodRemoved) {
+            violation.section = Some("2026-07-28/basic#error-codes");
+        }
         violation.message = format!("A faulty request {what}. {}.", faults.join(". "));
     }
 }

@@ -16,8 +16,10 @@ use super::{
 };
 use crate::{
     mutate::{Kind, Planted, Subject},
-    protocol::rules::{Faults, Level, Reason, Rule},
-    wire::Media,
+    protocol::{
+        Revision,
+        rules::{Faults, Level, Reason, Rule},
+    },
 };
 
 /// Statuses that say "too much", and nothing about the request's faults.
@@ -29,6 +31,7 @@ pub struct Exchange<'a> {
     pub setting: &'a Setting,
     /// Whether this process has served a request, and so cannot doubt which era it is in.
     pub is_settled: bool,
+    pub is_stdio: bool,
     pub step: &'a Step,
     pub planted: &'a Planted,
     pub sent: &'a Sent,
@@ -64,8 +67,7 @@ impl Judge<'_> {
     fn answer(&mut self) {
         let Exchange { planted, answer, subject, .. } = *self.of;
         if !subject.http && answer.head.is_none() {
-            let noise = answer.noise.as_ref().map(|line| format!("the line {line}"));
-            self.require(ResponseRule::Stdout, "only MCP messages; logs belong on stderr", noise);
+            self.noise();
         }
         // A tool is free to do without a capability, so this fault shows only in what it asks for.
         let faults: Faults =
@@ -80,18 +82,7 @@ impl Judge<'_> {
         if let End::Response(response) = &answer.end {
             let defect = response.defect.map(str::to_owned);
             self.require(ResponseRule::Envelope, "a JSON-RPC 2.0 response", defect);
-            if planted.kind == Kind::Request
-                && answer
-                    .head
-                    .as_ref()
-                    .is_some_and(|head| head.is_success() && head.media == Media::Other)
-            {
-                self.fail(
-                    ResponseRule::Envelope,
-                    "Content-Type application/json or text/event-stream",
-                )
-                .because("content-type");
-            }
+            self.content_type();
         }
         match planted.kind {
             Kind::Notification if faults.is_empty() => self.notification(),
@@ -99,6 +90,21 @@ impl Judge<'_> {
             _ => self.faulty(faults),
         }
         self.contents(faults);
+    }
+
+    /// Text that is no message, on the channel that all answers share.
+    fn noise(&mut self) {
+        let noise = self.of.answer.noise.as_ref();
+        if self.of.is_stdio {
+            let noise = noise.map(|line| format!("the line {line}"));
+            self.require(ResponseRule::Stdout, "only MCP messages; logs belong on stderr", noise);
+        } else if let Some(data) = noise {
+            let expected = "an event of another name, or a comment, for anything else";
+            let violation = self.evidence.fail(ResponseRule::Stdout, expected, data.clone());
+            violation.message = "A message event does not hold an MCP message.".to_owned();
+            violation.at_most(Level::Should).section =
+                Some("2024-11-05/basic/transports#http-with-sse");
+        }
     }
 
     /// Why the server did not look at the request, if it did not. That is never a violation.
@@ -113,6 +119,10 @@ impl Judge<'_> {
             // A server may end a session at any time.
             Some(404) if is_in_session && !has(Rule::LegacyMethodUnknown) => {
                 Some(Reason::SessionLost)
+            }
+            // The response waits for a client that resumes the stream, which is not done here.
+            _ if answer.is_resumable && subject.revision == Revision::V2025_11_25 => {
+                Some(Reason::OwnLimit)
             }
             _ => None,
         })
@@ -152,6 +162,16 @@ impl Judge<'_> {
         }
         violation.because(detail);
         false
+    }
+
+    /// Whether an HTTP error may be that of a proxy, which is not bound as the server is.
+    fn may_be_intermediary(&self) -> bool {
+        let Exchange { answer, setting, .. } = *self.of;
+        match (answer.status(), &answer.end) {
+            // These are how a gateway reports trouble, and how some limiters refuse.
+            (Some(502..=504), End::Text(_)) => true,
+            (status, _) => setting.behind_proxy && status >= Some(400),
+        }
     }
 
     /// Whether the answer is unreasonable for any request at all.

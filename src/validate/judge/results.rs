@@ -79,7 +79,8 @@ impl Judge<'_> {
                     Level::Should
                 } else {
                     Level::Must
-                });
+                })
+                .section = Some("2025-11-25/basic/lifecycle#operation");
             }
             End::Response(Response { outcome: Err(error), .. }) if is_modern => {
                 self.error(error.code, &error.data, faults, is_clear);
@@ -124,9 +125,13 @@ impl Judge<'_> {
         self.evidence.test(ResponseRule::NoRequests);
         let seen = match kind {
             Some(r#""complete""# | r#""input_required""# | r#""task""#) => None,
-            // An extension that this request declares could add a type, and only mutations declare one.
+            // An extension that this request declares could add a type.
             Some(kind) if kind.starts_with('"') => {
-                step.request.mutations.is_empty().then(|| format!("the unknown type {kind}"))
+                let declared = self.declared();
+                let extensions = declared["extensions"].as_object();
+                extensions
+                    .is_none_or(|all| all.is_empty())
+                    .then(|| format!("the unknown type {kind}"))
             }
             _ => Some("a result without one".to_owned()),
         };

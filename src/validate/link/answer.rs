@@ -29,6 +29,8 @@ pub struct Answer {
     pub noise: Option<String>,
     /// Whether a good request followed on the same channel, and got no answer either.
     pub is_stalled: bool,
+    /// Whether it came in an event stream that gave an id to resume from, and then ended.
+    pub is_resumable: bool,
 }
 
 #[derive(Debug)]
@@ -90,6 +92,8 @@ impl Message {
             let first = first.filter(|item| is_array && item.is_object());
             return match first.map(|item| Self::read(item.text())) {
                 None | Some(Self::Other) => Self::Other,
+                // Revision 2025-03-26 lets a server batch these, and they answer nothing.
+                Some(Self::Notification) => Self::Notification,
                 Some(_) => Self::Batch,
             };
         }
@@ -151,7 +155,14 @@ impl Response {
 
 impl From<End> for Answer {
     fn from(end: End) -> Self {
-        Self { end, head: None, notices: Vec::new(), noise: None, is_stalled: false }
+        Self {
+            end,
+            head: None,
+            notices: Vec::new(),
+            noise: None,
+            is_stalled: false,
+            is_resumable: false,
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use super::{Answer, End, Sent, Wait, answer::Message};
 use crate::{
     transport::{self, Endpoint, http1::Connection},
     validate::shortage::outlast,
-    wire::Media,
+    wire::{Events, Media},
 };
 
 /// How long the end of a stream may trail its response before the connection is given up.
@@ -115,9 +115,12 @@ async fn read(
         return Ok(End::Open);
     }
     let mut other = String::new();
-    while connection.advance().await? {
+    let is_success = connection.head().is_success();
+    while next_message(connection).await? {
         let text = String::from_utf8_lossy(connection.body().message());
-        match Message::read(&text) {
+        // A gateway's own JSON may have an `id`, an `error` or a `result` too.
+        let is_foreign = !is_success && !text.contains("jsonrpc");
+        match if is_foreign { Message::Other } else { Message::read(&text) } {
             Message::Response(response) => return Ok(End::Response(response)),
             Message::Batch => return Ok(End::Batch),
             Message::Request { method, .. } if method != "ping" => return Ok(End::Asked(method)),
@@ -130,5 +133,16 @@ async fn read(
             }
         }
     }
+    answer.is_resumable = connection.body().events().and_then(Events::last_id).is_some();
     Ok(End::Text(other))
+}
+
+/// Moves to the next message. An event of another name, such as `ping`, is none.
+pub(super) async fn next_message(connection: &mut Connection) -> Result<bool, transport::Error> {
+    while connection.advance().await? {
+        if connection.body().events().is_none_or(|events| events.name() == b"message") {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

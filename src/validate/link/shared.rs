@@ -4,7 +4,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Answer, End, Http, Sent, Wait, answer::Message, process::Process};
+use super::{Answer, End, Http, Sent, Wait, answer::Message, http::next_message, process::Process};
 use crate::{
     protocol::rules::Reason,
     scenario::Program,
@@ -187,7 +187,7 @@ impl Channel {
     async fn next(&mut self) -> Result<&[u8], End> {
         match self {
             Self::Process(process) => process.next().await,
-            Self::Events { stream, .. } => match stream.advance().await {
+            Self::Events { stream, .. } => match next_message(stream).await {
                 Ok(true) => Ok(stream.body().message()),
                 Ok(false) => Err(End::Lost("the server ended the event stream".to_owned())),
                 Err(error) => Err(End::Lost(error.to_string())),

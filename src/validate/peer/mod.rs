@@ -141,6 +141,7 @@ impl Peer<'_> {
             subject,
             setting,
             is_settled,
+            is_stdio: matches!(self.ground.ways[0], Way::Stdio(_)),
             step,
             planted: &planted,
             sent: &sent,
