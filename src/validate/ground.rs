@@ -70,11 +70,13 @@ impl Ground {
             }
             command => vec![command.clone()],
         };
-        let probe = |address| client::probe(&Target { address, ..free.clone() }, stop);
+        let probe = |address| probe(Target { address, ..free.clone() }, target.protocol, stop);
         let mut replicas = addresses.into_iter().map(probe).collect::<Result<Vec<_>, _>>()?;
         let ways = replicas.iter().map(|replica| replica.survey.terms[0].way.clone()).collect();
         let addresses =
             replicas.iter().flat_map(|one| one.probe.target.addresses.clone()).collect();
+        // The audit calls tools on every replica, and any of them may give a tool other hints.
+        let all_tools: Vec<_> = replicas.iter().flat_map(|one| one.survey.tools.clone()).collect();
         let mut probed = replicas.swap_remove(0);
         probed.probe.target.addresses = addresses;
 
@@ -110,7 +112,7 @@ impl Ground {
                     Vec::new()
                 },
             },
-            guard: Guard::new(tools, |name| named.contains_key(name), target.is_local()),
+            guard: Guard::new(&all_tools, |name| named.contains_key(name), target.is_local()),
             scenario: options.scenario.clone(),
             lanes: Vec::new(),
             target: free,
@@ -190,6 +192,28 @@ impl Ground {
                 names.join(", ")
             ));
         }
+    }
+}
+
+/// Probes a target in both eras. One that cannot be probed so may still speak a `pinned` legacy
+/// revision, as behind a gateway that refuses the methods that it does not know.
+fn probe(
+    free: Target,
+    pinned: Option<Revision>,
+    stop: &CancellationToken,
+) -> Result<Probed, client::Error> {
+    let probed = client::probe(&free, stop);
+    let Some(pinned) = pinned.filter(|revision| !revision.is_modern()) else { return probed };
+    match probed {
+        Err(client::Error::Target(_)) if matches!(free.address, Address::Http(_)) => {
+            client::probe(&Target { protocol: Some(pinned), ..free }, stop)
+        }
+        // This warning asks the user to choose a revision.
+        Ok(mut probed) => {
+            probed.warnings.retain(|warning| warning.code != "legacy_fallback");
+            Ok(probed)
+        }
+        failed => failed,
     }
 }
 
