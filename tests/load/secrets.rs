@@ -1,6 +1,12 @@
 //! A secret that a server echoes is in no output of any command.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs,
+    io::{self, BufRead, BufReader, Write},
+    net::TcpStream,
+    path::Path,
+    process,
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
@@ -202,6 +208,25 @@ fn a_secret_of_the_workload_is_in_no_output() {
         let variables = "PASSWORD TOKEN X PASSCODE CLIENT_SECRET API_KEY JWT PASSPHRASE";
         hides(variables, &with_scenario(), &aim(&command, "", &mock));
     });
+}
+
+#[test]
+fn a_run_that_is_under_way_shows_no_secret_in_its_metrics_or_its_checkpoint() {
+    let mock = Mock::modern(Http, talkative);
+    let scenario =
+        "[[call]]\nname = 'as zq7~literal'\ntool = 'echo'\nargs.password = 'zq7~literal'";
+    let workspace = Workspace::new().with_file("s.toml", scenario);
+    let line = aim("run s.toml", "--rate 5 --duration 2min --prometheus 0 --out r.json", &mock);
+    let mut run = workspace.command(&line).stderr(process::Stdio::piped()).spawn().unwrap();
+    let announced = BufReader::new(run.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let checkpoint = eventually(|| fs::read_to_string(workspace.0.path().join("r.json")).ok());
+    let mut scrape = TcpStream::connect(announced.split('/').nth(2).unwrap()).unwrap();
+    scrape.write_all(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+    let page = io::read_to_string(scrape).unwrap();
+    run.kill().and_then(|()| run.wait()).unwrap();
+    says(&checkpoint, "heard $PASSWORD");
+    says(&page, r#"call="as $PASSWORD""#);
+    assert!(!(checkpoint + &page).contains(MARKER));
 }
 
 #[test]

@@ -170,6 +170,7 @@ fn a_short_header_value_is_hidden_and_a_standard_one_is_not() {
         plan.target.secrets.redact("{'x-api-key': 'ab'} ab 4821 0.4821 acme gzip"),
         "{'x-api-key': '$X_API_KEY'} ab $X_PIN 0.4821 $X_TENANT gzip"
     );
+    assert_eq!(plan.target.secrets.redact("ab"), "$X_API_KEY");
     assert_eq!(plan.describe()["calls"][0]["args"], json!({"tenant": "acme"}));
 }
 

@@ -121,24 +121,15 @@ pub fn variable(name: &str) -> String {
 
 /// Whether a value is no secret under any name. That includes a variable that stands for one.
 pub fn is_harmless(value: &str) -> bool {
-    const HARMLESS: [&str; 10] = [
-        "",
-        "true",
-        "false",
-        "none",
-        "null",
-        "http",
-        "https",
-        "localhost",
-        "127.0.0.1",
-        "application/json",
-    ];
+    const SWITCHES: [&str; 11] =
+        ["", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"];
+    const COMMON: [&str; 5] = ["http", "https", "localhost", "127.0.0.1", "application/json"];
     let is_variable = |name: &str| {
         let name = name.strip_suffix(super::NUMBER_MARK).unwrap_or(name);
         name.starts_with('{') && name.ends_with('}')
             || name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
     };
-    HARMLESS.iter().any(|harmless| value.eq_ignore_ascii_case(harmless))
+    SWITCHES.iter().chain(&COMMON).any(|harmless| value.eq_ignore_ascii_case(harmless))
         || value.strip_prefix('$').is_some_and(is_variable)
 }
 

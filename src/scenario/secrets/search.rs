@@ -208,6 +208,7 @@ impl Secret {
                     starts_with_cut(&text[place.end..]) && hides_piece(piece)
                 }
                 other if other != value && is_plain(value) => false,
+                _ if is_too_short(value) && text == value => context == Context::Quote,
                 _ if is_too_short(value) => {
                     context > Context::Name && self.is_named_at(text, &place)
                 }
@@ -242,7 +243,8 @@ impl Secret {
     }
 }
 
-/// Whether a value is so short that it is a secret only after its name. HTTP statuses have three digits.
+/// Whether a value is so short that it is a secret only alone or after its name. That includes
+/// three digits, which could be an HTTP status.
 fn is_too_short(value: &[u8]) -> bool {
     value.len() < 3 || value.len() == 3 && value.iter().all(u8::is_ascii_digit)
 }

@@ -37,9 +37,13 @@ impl Scope {
         }
     }
 
-    /// Registers the secrets in every column that a template uses.
-    pub fn register_columns(&self) {
-        for column in self.data.values().flat_map(|file| file.columns()) {
+    /// Registers the secrets in every column that a template uses, once all are parsed.
+    pub fn register_columns(&mut self) {
+        // The files' own text is freed first, so that the hashes add nothing to the peak of memory.
+        let files = std::mem::take(&mut self.data);
+        let columns: Vec<_> = files.values().flat_map(|file| file.columns()).cloned().collect();
+        drop(files);
+        for column in &columns {
             let sent_as = self.secret_columns.iter().find(|(other, _)| Arc::ptr_eq(other, column));
             let name = column.secret_name().or(sent_as.map(|(_, key)| key.as_str()));
             if name.is_none() && !column.may_hold_pairs() {
