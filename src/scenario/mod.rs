@@ -45,7 +45,7 @@ mod workload;
 
 pub use error::Error;
 pub use load::Shard;
-pub(crate) use number::parse_template;
+pub(crate) use number::{number_placeholder, parse_template};
 pub use plan::{Flags, Plan};
 pub(crate) use secrets::{NUMBER_MARK, looks_secret};
 pub(crate) use source::read_text;

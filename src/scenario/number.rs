@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::protocol::tree::{replace_numbers, would_round};
 
-pub fn placeholder(number: &str) -> String {
+pub fn number_placeholder(number: &str) -> String {
     format!("{{{{{number}}}}}")
 }
 
@@ -15,6 +15,7 @@ pub fn placeholder(number: &str) -> String {
 pub fn parse_template(json: &str) -> serde_json::Result<Value> {
     // This comes first so that an error names its place in the user's own text.
     serde_json::from_str::<IgnoredAny>(json)?;
-    let keep = |number: &str| would_round(number).then(|| format!("\"{}\"", placeholder(number)));
+    let keep =
+        |number: &str| would_round(number).then(|| format!("\"{}\"", number_placeholder(number)));
     serde_json::from_str(&replace_numbers(json, keep))
 }

@@ -2,7 +2,7 @@
 
 use toml::{Spanned, de::DeValue};
 
-use super::number::placeholder;
+use super::number::number_placeholder;
 use crate::protocol::tree::would_round;
 
 /// What a value of a scenario is used for.
@@ -55,7 +55,7 @@ fn kept_number(value: &DeValue<'_>, place: Place) -> Result<Option<String>, &'st
     };
     match written.trim_start_matches('+') {
         number if !would_round(number) => Ok(None),
-        number if place == Place::Template => Ok(Some(placeholder(number))),
+        number if place == Place::Template => Ok(Some(number_placeholder(number))),
         _ => Err("a capability cannot hold this number without rounding it; write it with at \
                   most 15 digits, or as a string in quotes"),
     }

@@ -18,7 +18,7 @@ use crate::{
         mirror,
     },
     result::TransportKind,
-    scenario::{Address, Http2, Secrets, Target, Vars, Workload},
+    scenario::{Address, Http2, Secrets, Target, Vars, Workload, number_placeholder},
 };
 
 /// The most tools that are called only because they say that they are read-only.
@@ -31,8 +31,8 @@ pub struct Ground {
     pub ways: Vec<Way>,
     pub setting: Setting,
     pub guard: Guard,
-    /// The tools that the user named, with their arguments.
-    pub named: BTreeMap<String, Value>,
+    /// The tools that the user named, each with its call.
+    pub named: BTreeMap<String, Base>,
     pub scenario: Option<Workload>,
     /// Those that the server accepts, newest first, or the one that the user chose.
     pub revisions: Vec<Revision>,
@@ -94,7 +94,7 @@ impl Ground {
         };
         let tools = &probed.survey.tools;
         let named = options.tools.iter().map(|(name, given)| {
-            Ok((name.clone(), arguments(tools, name, given.clone(), &target.secrets)?))
+            Ok((name.clone(), call_of(tools, name, given.clone(), &target.secrets)?))
         });
         let named = named.collect::<Result<BTreeMap<_, _>, Error>>()?;
         let is_http = probed.survey.info.transport == TransportKind::Http;
@@ -157,16 +157,26 @@ impl Ground {
 
     /// A call of each tool that may be called: those that were named, then some read-only ones.
     pub fn calls(&self) -> Vec<Base> {
-        let named = self.named.iter().map(|(name, arguments)| Base::call(name, arguments.clone()));
+        let named = self.named.values().cloned();
         let tools = &self.probed.survey.tools;
         let hinted = self.hinted().take(MAX_HINTED_TOOLS);
-        let hinted = hinted.filter_map(|tool| {
-            Some(Base::call(
-                &tool.name,
-                arguments(tools, &tool.name, None, &self.target.secrets).ok()?,
-            ))
-        });
+        let hinted =
+            hinted.filter_map(|tool| call_of(tools, &tool.name, None, &self.target.secrets).ok());
         named.chain(hinted).collect()
+    }
+
+    /// The arguments of each named tool, in the form that `replay` reads back.
+    pub fn named_arguments(&self) -> BTreeMap<String, Value> {
+        let arguments = |call: &Base| {
+            let mut params = call.params.clone();
+            for (pointer, digits) in &call.digits {
+                if let Some(number) = params.pointer_mut(pointer) {
+                    *number = number_placeholder(digits).into();
+                }
+            }
+            params["arguments"].take()
+        };
+        self.named.iter().map(|(name, call)| (name.clone(), arguments(call))).collect()
     }
 
     fn hinted(&self) -> impl Iterator<Item = &Tool> {
@@ -238,22 +248,24 @@ fn tool_policy(tool: &Tool, is_http: bool) -> ToolPolicy {
     }
 }
 
-/// The user's arguments with their placeholders filled in, or else generated ones.
-fn arguments(
+/// A call with the user's arguments, their placeholders filled in, or else with generated ones.
+fn call_of(
     tools: &[Tool],
     name: &str,
     given: Option<Value>,
     secrets: &Secrets,
-) -> Result<Value, Error> {
+) -> Result<Base, Error> {
     let script = Workload::tool_with_secrets(name, given, secrets)?.bind(tools, false, 0)?;
     let mut vars = Vars::default();
     script.begin(0, &mut vars);
-    Ok(rendered(&script.steps[0], &mut vars)["arguments"].take())
+    rendered(&script.steps[0], &mut vars).map_err(|error| {
+        Error::Unusable(format!("the arguments of the tool {name:?} cannot be read: {error}"))
+    })
 }
 
-/// The `params` of a scenario's step.
-pub fn rendered(step: &crate::scenario::Step, vars: &mut Vars) -> Value {
+/// The request of a scenario's step.
+pub fn rendered(step: &crate::scenario::Step, vars: &mut Vars) -> serde_json::Result<Base> {
     let mut members = Vec::new();
     step.render(vars, &mut members, &mut Vec::new());
-    serde_json::from_slice(&[b"{", &members[..], b"}"].concat()).unwrap_or_default()
+    Base::parse(&step.method, &format!("{{{}}}", String::from_utf8_lossy(&members)))
 }

@@ -103,7 +103,7 @@ impl Summary {
             cases: tally.cases,
             elapsed_s: elapsed.as_secs_f64(),
             seed: self.seed,
-            named_tools: ground.named.clone(),
+            named_tools: ground.named_arguments(),
             behind_proxy: options.behind_proxy,
             findings,
             fixed: self.fixed,

@@ -194,3 +194,20 @@ fn an_expectation_compares_every_digit_in_any_spelling() {
         assert_eq!(judged.is_ok(), is_equal, "{wanted} against {found}");
     }
 }
+
+#[test]
+fn check_and_fuzz_send_and_save_every_digit() {
+    let arguments = format!(r#"{{"message":"hi","n":{BIG},"list":[{LONG}]}}"#);
+    let server = ["--", "sh", "-c", r#"tee -a sent | "$0" serve --stdio --era modern"#, BINARY];
+    for command in [&["check"][..], &["fuzz", "--seed", "1", "--cases", "200"]] {
+        let (folder, tool) = (Folder::new(), ["--json", "--tool", "echo", "--args", &arguments]);
+        let output = folder.execute(&[command, &tool, &server].concat());
+        let result: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(result["named_tools"]["echo"]["n"], format!("{{{{{BIG}}}}}"));
+
+        let sent = std::fs::read(folder.0.path().join("sent")).unwrap();
+        let sent = String::from_utf8_lossy(&sent);
+        assert!(sent.contains(&arguments), "{command:?}");
+        assert!(!sent.contains("e+44") && !sent.contains("0.12345678901234568"), "{command:?}");
+    }
+}

@@ -5,7 +5,6 @@ use std::{ops::Range, sync::Arc, time::Instant};
 use super::{FeatureCheck, Flow, Halt, not_applicable, untested};
 use crate::{
     client::{Caller, Client, Context, Progress},
-    mutate::Base,
     protocol::{
         ErrorClass, Failure, FailureReason,
         rules::{Level::*, Reason},
@@ -47,8 +46,9 @@ impl FeatureCheck<'_, '_> {
         for flow in script.flows().filter(expects_error) {
             script.begin(0, &mut caller.vars);
             for step in &script.steps[flow] {
-                let params = rendered(step, &mut caller.vars.clone());
-                self.peer.note(&cases::Step::plain(Base::new(&step.method, params)).request);
+                if let Ok(request) = rendered(step, &mut caller.vars.clone()) {
+                    self.peer.note(&cases::Step::plain(request).request);
+                }
                 let outcome = tokio::time::timeout(
                     self.peer.ground.target.timeout,
                     call(client, &mut caller, step),
