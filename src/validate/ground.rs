@@ -216,7 +216,12 @@ fn probe(
     let Some(pinned) = pinned.filter(|revision| !revision.is_modern()) else { return probed };
     match probed {
         Err(client::Error::Target(_)) if matches!(free.address, Address::Http(_)) => {
-            client::probe(&Target { protocol: Some(pinned), ..free }, stop)
+            let only = |one| client::probe(&Target { protocol: Some(one), ..free.clone() }, stop);
+            let mut probed = only(pinned)?;
+            let legacy = Revision::ALL.into_iter().rev().filter(|one| !one.is_modern());
+            let spoken = legacy.filter(|one| *one == pinned || only(*one).is_ok());
+            probed.probe.versions = spoken.map(|one| one.to_string()).collect();
+            Ok(probed)
         }
         // This warning asks the user to choose a revision.
         Ok(mut probed) => {

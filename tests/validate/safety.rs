@@ -115,6 +115,26 @@ fn a_tool_whose_hints_leave_any_doubt_is_called_only_by_name() {
 }
 
 #[test]
+fn a_tool_that_any_replica_does_not_mark_read_only_is_not_called() {
+    let replica = |is_read_only: bool| {
+        Bent::new(Era::Modern, move |request, forward| {
+            let mut reply = trim(forward(request));
+            let last = reply.messages.last_mut();
+            let hint =
+                last.and_then(|it| it.pointer_mut("/result/tools/0/annotations/readOnlyHint"));
+            hint.into_iter().for_each(|hint| *hint = is_read_only.into());
+            reply
+        })
+    };
+    for second in [true, false] {
+        let replicas = [replica(true), replica(second)];
+        let line = format!("check --json --url {} --url {}", replicas[0].url, replicas[1].url);
+        let result = mcpvolley(&line).result(i32::from(!second));
+        assert_eq!(result["release"].to_string().contains("tools/call echo"), second);
+    }
+}
+
+#[test]
 fn the_same_seed_gives_the_same_cases() {
     let requests = |seed| {
         let seen = Arc::new(Mutex::new(Vec::new()));
