@@ -192,8 +192,8 @@ fn validation_may_be_stricter_than_ours_or_in_another_order() {
             V2026_07_28,
             &["should refusal-32020/400:-32022"],
             |it, forward| {
-                let odd = [Rule::VersionMismatch, Rule::VersionHeaderMalformed].map(Into::into);
-                trim(refusing(odd.contains(&it.faults()), 400, -32022, it, forward))
+                let differs = it.faults() == Rule::VersionMismatch.into();
+                trim(refusing(differs, 400, -32022, it, forward))
             },
         ),
         Row(
@@ -206,6 +206,10 @@ fn validation_may_be_stricter_than_ours_or_in_another_order() {
                 trim(refusing(absent.contains(&it.faults()), 400, -32020, it, forward))
             },
         ),
+        Row("malformed is unsupported", Modern, V2026_07_28, &[], |it, forward| {
+            let is_malformed = it.faults() == Rule::VersionHeaderMalformed.into();
+            trim(refusing(is_malformed, 400, -32022, it, forward))
+        }),
         Row("empty is absent", Dual, V2026_07_28, &[], |it, forward| {
             let is_empty = it.header("mcp-protocol-version") == Some(b"");
             trim(refusing(is_empty, 400, -32600, it, forward))

@@ -127,7 +127,7 @@ rules! {
     VersionHeaderOmitted "version-header-omitted" Note VERSION_HEADER [400] [HEADER]
         [AnyCode, Clouding]
         "The MCP-Protocol-Version header is missing, which only a 2025-03-26 client may do";
-    VersionHeaderMalformed "version-header-malformed" Must VALIDATION [400] [HEADER, VERSION] []
+    VersionHeaderMalformed "version-header-malformed" Must VALIDATION [400] [HEADER] []
         "MCP-Protocol-Version is empty or holds a byte outside visible ASCII";
     VersionMismatch "version-mismatch" Must VERSION_HEADER [400] [HEADER] []
         "MCP-Protocol-Version differs from the version in _meta";

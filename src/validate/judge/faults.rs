@@ -70,6 +70,8 @@ impl Judge<'_> {
         let hides_faults =
             step.request.mutations.len() > 1 && faults.iter().any(|rule| rule.is(Trait::Clouding));
         is_answer && planted.faults.permit(status, code)
+            // A malformed version is also one that the server does not support.
+            || faults.contains(Rule::VersionHeaderMalformed) && Rule::VersionUnsupported.permits(status, code)
             // A missing capability is a second fault, which only the server knew of.
             || self.asks_for_capability() && status.is_none_or(|status| status == 400)
             || hides_faults && !self.is_breakdown()
