@@ -57,11 +57,16 @@ impl Measurement {
     pub fn new(
         started: String,
         window_s: f64,
-        tally: Tally,
+        mut tally: Tally,
         series: Vec<Interval>,
         generator: GeneratorUse,
     ) -> Self {
-        let CallStats { totals, errors, latency_us, service_us, .. } = tally.overall();
+        let CallStats { totals, errors, mut latency_us, mut service_us, .. } = tally.overall();
+        // A result keeps several histograms for each step of each repetition.
+        let of_steps = tally.calls.iter_mut().flat_map(histograms);
+        let overall =
+            [&mut latency_us, &mut service_us, &mut tally.lag_us, &mut tally.handshake_us];
+        of_steps.chain(overall).for_each(Histogram::shrink);
         let throughput = if window_s > 0.0 { tally.ok_in_window as f64 / window_s } else { 0.0 };
         Self {
             started,
@@ -83,4 +88,15 @@ impl Measurement {
     pub fn throughput_of(&self, calls: &CallStats) -> f64 {
         self.throughput * (calls.totals.ok as f64 / self.totals.ok.max(1) as f64)
     }
+}
+
+fn histograms(call: &mut CallStats) -> impl Iterator<Item = &mut Histogram> {
+    let whole_call = [
+        &mut call.latency_us,
+        &mut call.latency_less_lag_us,
+        &mut call.service_us,
+        &mut call.first_progress_us,
+        &mut call.task_handle_us,
+    ];
+    whole_call.into_iter().chain(&mut call.rounds_us)
 }

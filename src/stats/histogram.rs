@@ -1,10 +1,10 @@
 //! Durations in microseconds, to three significant digits, live and as saved.
 
-use std::{borrow::Cow, io::Read, time::Duration};
+use std::{borrow::Cow, io::Read, sync::Arc, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::read::ZlibDecoder;
-use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer};
+use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer, V2Serializer};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
@@ -20,10 +20,24 @@ type Buckets = hdrhistogram::Histogram<u64>;
 /// A histogram that grows to fit, and takes little memory while it holds little. It is saved as a [`Packed`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "Packed", try_from = "Packed")]
-pub struct Histogram {
-    buckets: Option<Box<Buckets>>,
-    /// The values, until there are buckets.
-    loose: Vec<u64>,
+pub struct Histogram(Store);
+
+#[derive(Clone, Debug)]
+enum Store {
+    /// The values themselves, while they are few.
+    Loose(Vec<u64>),
+    Buckets(Box<Buckets>),
+    /// Buckets that are only read, in HdrHistogram's V2 encoding: a byte or two for each that is used.
+    Encoded {
+        count: u64,
+        bytes: Arc<[u8]>,
+    },
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self::Loose(Vec::new())
+    }
 }
 
 impl PartialEq for Histogram {
@@ -44,23 +58,28 @@ impl Histogram {
     /// Adds one value, in microseconds.
     #[inline]
     pub fn record_us(&mut self, microseconds: u64) {
-        if self.buckets.is_none() && self.loose.len() < MAX_LOOSE {
-            return self.loose.push(microseconds);
+        match &mut self.0 {
+            Store::Loose(values) if values.len() < MAX_LOOSE => values.push(microseconds),
+            _ => self.buckets_mut().record(microseconds).expect("the histogram grows to fit"),
         }
-        self.buckets_mut().record(microseconds).expect("the histogram grows to fit");
     }
 
     /// Takes in every value of another.
     pub fn add(&mut self, other: &Self) {
-        other.loose.iter().for_each(|&value| self.record_us(value));
-        if let Some(other) = other.buckets.as_deref() {
+        if let Store::Loose(values) = &other.0 {
+            values.iter().for_each(|&value| self.record_us(value));
+        } else if let Some(other) = other.buckets() {
             self.buckets_mut().add(other).expect("the histogram grows to fit");
         }
     }
 
     /// How many values were recorded.
     pub fn count(&self) -> u64 {
-        self.buckets.as_ref().map_or(self.loose.len() as u64, |buckets| buckets.len())
+        match &self.0 {
+            Store::Loose(values) => values.len() as u64,
+            Store::Buckets(buckets) => buckets.len(),
+            Store::Encoded { count, .. } => *count,
+        }
     }
 
     /// Whether none was recorded.
@@ -73,15 +92,49 @@ impl Histogram {
         self.buckets().map(|buckets| buckets.value_at_quantile(quantile))
     }
 
+    /// The upper edge and the count of each bucket that is used, from the least up.
+    pub fn counts(&self) -> Vec<(u64, u64)> {
+        let Some(buckets) = self.buckets() else { return Vec::new() };
+        buckets.iter_recorded().map(|one| (one.value_iterated_to(), one.count_at_value())).collect()
+    }
+
     /// `None` when nothing was recorded.
     pub fn buckets(&self) -> Option<Cow<'_, Buckets>> {
-        let dense = self.buckets.as_deref().map(Cow::Borrowed);
-        dense.or_else(|| (!self.is_empty()).then(|| Cow::Owned(buckets_of(&self.loose))))
+        match &self.0 {
+            _ if self.is_empty() => None,
+            Store::Loose(values) => Some(Cow::Owned(buckets_of(values))),
+            Store::Buckets(buckets) => Some(Cow::Borrowed(buckets)),
+            Store::Encoded { bytes, .. } => {
+                let decoded = Deserializer::new().deserialize(&mut &bytes[..]);
+                let mut buckets: Buckets = decoded.expect("`shrink` encoded them");
+                buckets.auto(true);
+                Some(Cow::Owned(buckets))
+            }
+        }
     }
 
     #[inline]
     fn buckets_mut(&mut self) -> &mut Buckets {
-        self.buckets.get_or_insert_with(|| Box::new(buckets_of(&std::mem::take(&mut self.loose))))
+        if !matches!(self.0, Store::Buckets(_)) {
+            self.expand();
+        }
+        let Store::Buckets(buckets) = &mut self.0 else { unreachable!("it was just expanded") };
+        buckets
+    }
+
+    #[cold]
+    fn expand(&mut self) {
+        let buckets = self.buckets().map_or_else(|| buckets_of(&[]), Cow::into_owned);
+        self.0 = Store::Buckets(Box::new(buckets));
+    }
+
+    /// Frees the memory of the unused buckets. Call it on a histogram that is complete and is kept.
+    pub fn shrink(&mut self) {
+        if let Store::Buckets(buckets) = &self.0 {
+            let mut bytes = Vec::new();
+            V2Serializer::new().serialize(buckets, &mut bytes).expect("counts fit in 63 bits");
+            self.0 = Store::Encoded { count: buckets.len(), bytes: bytes.into() };
+        }
     }
 
     /// Its usual figures.
@@ -196,7 +249,9 @@ impl TryFrom<Packed> for Histogram {
     type Error = UnreadableHistogram;
 
     fn try_from(packed: Packed) -> Result<Self, Self::Error> {
-        packed.unpack()
+        let mut histogram = packed.unpack()?;
+        histogram.shrink();
+        Ok(histogram)
     }
 }
 
@@ -231,6 +286,20 @@ mod tests {
             sum.add(&other);
             assert_eq!(sum.summary(), Summary::of(&buckets_of(&values)));
             assert_eq!(sum.count(), values.len() as u64);
+        }
+    }
+
+    #[test]
+    fn a_kept_histogram_is_small_and_can_still_grow() {
+        let mut whole = Histogram::default();
+        (0..1000).for_each(|n| whole.record_us(10_000 + n));
+        let mut shrunk = whole.clone();
+        shrunk.shrink();
+        for mut kept in [shrunk, Histogram::try_from(whole.pack()).unwrap()] {
+            assert!(matches!(&kept.0, Store::Encoded { bytes, .. } if bytes.len() < 300));
+            assert_eq!((kept.summary(), &kept), (whole.summary(), &whole));
+            kept.record_us(1 << 40);
+            assert!(kept.count() == 1001 && kept.quantile(1.0) >= Some(1 << 40));
         }
     }
 
