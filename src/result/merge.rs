@@ -8,6 +8,8 @@ use crate::{
 
 /// How much longer than one shard's window the joint one may be without a warning.
 const MAX_STRETCH: f64 = 1.05;
+/// Beyond this, the target had the whole load for too little of the time for a threshold to pass.
+const MAX_STRETCH_TO_PASS: f64 = 1.25;
 
 /// Why results are not the shards of one test.
 #[derive(Debug, thiserror::Error)]
@@ -63,11 +65,11 @@ pub fn merge(
     thresholds: Vec<Threshold>,
 ) -> Result<Document, MergeError> {
     let parts = complete_set(results)?;
-    let thresholds = if thresholds.is_empty() {
+    let thresholds = Threshold::with_default(if thresholds.is_empty() {
         distinct(parts.iter().flat_map(|part| &part.run.thresholds).map(|set| &set.threshold))
     } else {
-        Threshold::with_default(thresholds)
-    };
+        thresholds
+    });
 
     let first = parts[0].run;
     let join = |pick: &dyn Fn(&Run) -> &Measurement| {
@@ -93,12 +95,21 @@ pub fn merge(
         warnings.push(Warning::new("shards_apart", message));
     }
 
+    let mut thresholds = judge(&measurement, &thresholds);
+    if measurement.window_s > longest_s * MAX_STRETCH_TO_PASS {
+        for judgement in thresholds.iter_mut().filter(|one| one.status == Status::Passed) {
+            judgement.status = Status::Inconclusive;
+            judgement.note = Some("the shards did not run together".to_owned());
+        }
+    }
+
     let run = Run {
         target: first.target.clone(),
         setup: first.setup.clone(),
         shard: None,
-        thresholds: judge(&measurement, &thresholds),
-        baseline: None,
+        thresholds,
+        // Only a result that was never sharded has one, and its verdict still stands.
+        baseline: first.baseline.clone(),
         measurement,
         repetitions,
     };

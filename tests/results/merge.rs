@@ -85,6 +85,29 @@ fn shards_that_did_not_overlap_cannot_claim_their_summed_rate() {
 }
 
 #[test]
+fn latency_cannot_pass_if_the_shards_did_not_run_together() {
+    let here = three_shards(1);
+    for (started, code) in [("12:00:00.5", 0), ("12:00:03", 3)] {
+        let mut late = part(Shard { index: 2, count: 3 }, 1);
+        late.measurement.started = format!("2027-01-01T{started}Z");
+        here.save("2", &document(late));
+        assert_eq!(here.run("merge 0 1 2 --threshold p99<1s").code, code);
+    }
+}
+
+#[test]
+fn shards_with_no_calls_and_no_thresholds_do_not_pass() {
+    let here = Workspace::new();
+    for index in 0..2 {
+        let nothing = timeline(1.0, [calls("echo", [])]);
+        let mut empty = run(vec![nothing], Shard { index, count: 2 }, &[]);
+        empty.thresholds.clear();
+        here.save(&index.to_string(), &document(empty));
+    }
+    assert_eq!(here.run("merge 0 1").code, 3);
+}
+
+#[test]
 fn an_incomplete_or_mixed_set_is_refused_and_leaves_no_file() {
     let here = three_shards(1);
     here.save("of-two", &document(part(Shard { index: 1, count: 2 }, 1)));
