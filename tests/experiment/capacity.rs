@@ -25,6 +25,27 @@ fn a_known_capacity_is_bracketed_and_confirmed() {
 }
 
 #[test]
+fn a_rare_call_with_a_queue_of_its_own_fails_the_step() {
+    // The one worker serves 10 calls of `rare` a second, and 24 are due. Listing needs no worker.
+    let scenario =
+        "[[call]]\nmethod = 'prompts/list'\nweight = 19\n[[call]]\nname = 'rare'\ntool = 'echo'";
+    let (here, server) = (Workspace::new().with_file("s.toml", scenario), timed(100, 1));
+    let line = format!("capacity s.toml --rate 480 --duration 1s --json --url {}", server.url());
+    let step = &interrupt_at(&here, &line, "step  1").result(130)["steps"][0];
+    assert!(step["outcome"] != "sustained" && step["completed"].as_f64() < Some(0.8), "{step}");
+}
+
+#[test]
+fn a_search_in_which_every_call_is_cancelled_is_inconclusive() {
+    let scenario =
+        "[[call]]\ntool = 'sleep'\nargs = { ms = 60000 }\ncancel = { share = 1.0, after = '10ms' }";
+    let here = Workspace::new().with_file("s.toml", scenario);
+    let result =
+        here.run("capacity s.toml --duration 300ms --json -- SELF serve --stdio").result(3);
+    assert!(result["reason"].as_str().unwrap().contains("cancelled"), "{result}");
+}
+
+#[test]
 fn an_overloaded_step_is_cut_short_and_its_queue_does_not_fail_the_next() {
     let server = timed(20, 2);
     let result = searched(&mcpvolley(&format!("{QUICK} --rate 800 --url {}", server.url())), 0);

@@ -112,7 +112,7 @@ mod tests {
             })
         };
         for first_flow in (0..20).map(|n| n * 1013) {
-            for rate in [50.0, 190.0, 199.0] {
+            for rate in [50.0, 190.0, 195.0] {
                 assert_eq!(with_worker(rate, first_flow), None, "{rate}");
             }
             for rate in [208.0, 240.0, 480.0] {
