@@ -19,12 +19,23 @@ impl Latency<'_> {
 
     /// In microseconds, or `None` when there were no calls.
     pub fn quantile(&self, quantile: f64) -> Option<f64> {
-        if self.count() == 0 {
-            return None;
-        }
-        let (rank, finished) = (self.rank(quantile), self.finished.count());
+        self.at_rank(self.rank(quantile))
+    }
+
+    /// As [`Self::quantile`], but between the two nearest calls. With few calls in the tail, it does
+    /// not jump when one more call is made.
+    pub fn interpolated(&self, quantile: f64) -> Option<f64> {
+        let position = (quantile * self.count() as f64).max(1.0);
+        let below = self.at_rank(position.floor() as u64)?;
+        let above = self.at_rank(position.ceil() as u64)?;
+        Some(below.powf(1.0 - position.fract()) * above.powf(position.fract()))
+    }
+
+    /// The latency of the call that has this place, from 1 for the quickest.
+    fn at_rank(&self, rank: u64) -> Option<f64> {
+        let finished = self.finished.count();
         if rank > finished {
-            return Some(f64::INFINITY);
+            return (self.unfinished > 0).then_some(f64::INFINITY);
         }
         self.finished.quantile((rank as f64 - 0.5) / finished as f64).map(|us| us as f64)
     }

@@ -22,9 +22,10 @@ fn a_quicker_command_is_an_improvement_unless_it_misses_a_threshold() {
         let command = shell_words::join([BINARY, "serve", "--stdio", "--service-time", time]);
         shell_words::quote(&command).into_owned()
     });
-    let here = Workspace::new();
+    // A pass needs 1,000 calls a side.
+    let (here, many) = (Workspace::new(), QUICK.replace("40", "125"));
     let result = here
-        .run(&format!("{QUICK} --threshold p50<1ms --out r.json --base {base} --new {new}"))
+        .run(&format!("{many} --threshold p50<1ms --out r.json --base {base} --new {new}"))
         .result(1);
     assert_eq!(result["verdict"], "improved");
     assert!(here.run("report r.json").stdout.contains("did not meet p50<1ms"));

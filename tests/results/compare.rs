@@ -9,8 +9,8 @@ use mcpvolley::{
 use serde_json::{Value, json};
 
 use crate::{
-    simulation::{changes, simulate},
-    synthetic::{Server, calls, document, run, window, with_dropped, with_errors},
+    simulation::{AB, Noise, SINGLE, Truth, simulate},
+    synthetic::{Server, calls, document, run, timeline, window, with_dropped, with_errors},
     workspace::Workspace,
 };
 
@@ -20,7 +20,11 @@ fn steady(median_us: u64, repetition: u64) -> CallStats {
 }
 
 fn repeated(times: u64, calls: impl Fn(u64) -> CallStats) -> Run {
-    run((0..times).map(|n| window(1.0, vec![calls(n)])).collect(), Shard::default(), &[])
+    let repetitions = match times {
+        1 => vec![timeline(1.0, (0..5).map(|_| calls(0)))],
+        _ => (0..times).map(|n| window(1.0, vec![calls(n)])).collect(),
+    };
+    run(repetitions, Shard::default(), &[])
 }
 
 fn against_10ms(times: u64, calls: impl Fn(u64) -> CallStats) -> Comparison {
@@ -35,9 +39,16 @@ fn regressed(comparison: &Comparison) -> Vec<String> {
 
 #[test]
 fn simulated_changes_are_caught_and_simulated_noise_is_not() {
-    let [none, median, tail] = changes(0.5).map(|(_, base, new)| simulate(base, new, 8, 1));
-    assert!(none.regressed == 0 && none.unchanged >= 6, "{none:?}");
-    assert_eq!((median.regressed, tail.regressed), (8, 8));
+    let none = simulate(AB, Noise::Steady, Truth::Same, 8);
+    assert!(none.regressed == 0 && none.passed >= 6, "{none:?}");
+    for truth in [Truth::AllSlower, Truth::TailSlower, Truth::SlowMode] {
+        let changed = simulate(AB, Noise::Steady, truth, 8);
+        assert!(changed.regressed >= 5 && changed.passed == 0, "{truth:?}: {changed:?}");
+    }
+    for noise in [Noise::Wide, Noise::HeavyTail, Noise::Bursts, Noise::Stalls, Noise::Drift] {
+        let noisy = simulate(SINGLE, noise, Truth::Same, 12);
+        assert!(noisy.regressed == 0 && noisy.fixed_rule > 0, "{noise:?}: {noisy:?}");
+    }
 }
 
 #[test]
@@ -51,6 +62,7 @@ fn a_sure_change_within_the_tolerance_is_no_regression() {
 fn single_runs_are_judged_against_the_allowance() {
     let verdicts = [
         (10_900, Verdict::Unchanged),
+        (11_500, Verdict::Inconclusive),
         (13_000, Verdict::Inconclusive),
         (20_000, Verdict::Regressed),
     ];
@@ -61,16 +73,17 @@ fn single_runs_are_judged_against_the_allowance() {
 }
 
 #[test]
-fn a_new_slow_mode_regresses_though_no_judged_percentile_moves() {
+fn a_new_slow_mode_regresses_though_it_is_too_rare_to_move_p99() {
     let with_slow_mode = |n| {
         let mut all = steady(10_000, n);
-        all.add(&calls("echo", [200_000; 40]));
+        all.add(&calls("echo", [200_000; 8]));
         all
     };
-    for times in [1, 5] {
-        let worse = regressed(&against_10ms(times, with_slow_mode));
-        assert!(matches!(&worse[..], [only] if only.starts_with("calls over 2")), "{worse:?}");
-    }
+    let worse = regressed(&against_10ms(5, with_slow_mode));
+    assert!(
+        matches!(&worse[..], [tail, mode] if tail == "p99.9" && mode.starts_with("calls over 2")),
+        "{worse:?}"
+    );
 }
 
 #[test]
@@ -100,13 +113,6 @@ fn a_late_generator_in_the_base_cannot_hide_a_regression() {
 }
 
 #[test]
-fn thin_data_is_inconclusive() {
-    let comparison = against_10ms(5, |_| calls("echo", [10_000; 39]));
-    assert_eq!(comparison.verdict, Verdict::Inconclusive);
-    assert!(comparison.advice.unwrap().contains("longer"));
-}
-
-#[test]
 fn throughput_is_judged_in_a_closed_loop_only() {
     let base = repeated(5, |n| steady(10_000, n));
     let mut new =
@@ -129,7 +135,10 @@ fn a_slower_round_is_named() {
         repeated(5, |n| CallStats { rounds_us: rounds_us(n), ..steady(10_000, n) })
     });
     let comparison = Comparison::independent(&base, &new, Tolerance::default());
-    assert_eq!(regressed(&comparison), ["echo round 2 p50", "echo round 2 p90"]);
+    assert_eq!(
+        regressed(&comparison),
+        ["p50", "p90", "p99", "p99.9"].map(|of| format!("echo round 2 {of}"))
+    );
 }
 
 #[test]

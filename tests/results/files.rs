@@ -72,6 +72,8 @@ fn a_file_that_cannot_be_used_says_why() {
 fn a_file_as_windows_or_a_formatter_saves_it_reads_the_same() {
     let here = with_sample();
     let (json, clean) = (here.read("a.json"), here.run("report a.json").stdout);
+    let compared = here.run("compare a.json a.json --csv -").stdout;
+    assert!(compared.contains("p50"), "{compared}");
     let mut sorted: Value = serde_json::from_str(&json).unwrap();
     sorted.sort_all_objects();
     let local = json.replace("2027-01-01T12:00:00Z", "2027-01-01T17:30:00+05:30");
@@ -82,7 +84,7 @@ fn a_file_as_windows_or_a_formatter_saves_it_reads_the_same() {
     {
         here.write("b.json", content);
         assert_eq!(here.run("report b.json").stdout, clean);
-        assert_eq!(here.run("compare a.json b.json").code, 0);
+        assert_eq!(here.run("compare a.json b.json --csv -").stdout, compared);
     }
 }
 

@@ -26,7 +26,8 @@ fn a_baseline_makes_a_run_a_gate() {
     let saved: Value = serde_json::from_str(&here.read("new")).unwrap();
     assert_eq!([&saved["status"], &saved["baseline"]["verdict"]], ["failed", "regressed"]);
     assert!(here.read("page").contains("Where the distribution moved"));
-    assert_eq!(load(&here, "--concurrency 20 --calls 60 --baseline new --out next", "1ms").code, 0);
+    let quicker = load(&here, "--concurrency 20 --calls 60 --baseline new --out next", "1ms");
+    assert!(quicker.code == 3 && quicker.stdout.contains("too few calls"), "{}", quicker.stdout);
 
     // Were these not refused at once, they would run for an hour.
     for (baseline, reason) in [("base", "workloads differ"), ("page", "not an mcpvolley result")] {

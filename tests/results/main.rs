@@ -1,6 +1,7 @@
 //! Everything after a measurement: thresholds, saved files, comparisons, merges and reports.
 
 mod compare;
+mod evidence;
 mod files;
 mod jobs;
 mod live;

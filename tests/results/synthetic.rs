@@ -88,23 +88,19 @@ pub struct Server {
     pub median_us: f64,
     /// Of the logarithm of latency.
     pub sigma: f64,
-    /// Multiplies the slowest 2% of calls.
-    pub tail: f64,
 }
 
 impl Server {
-    pub const USUAL: Self = Self { median_us: 10_000.0, sigma: 0.5, tail: 1.0 };
+    pub const USUAL: Self = Self { median_us: 10_000.0, sigma: 0.5 };
 
     pub fn latencies(self, count: usize, random: &mut fastrand::Rng) -> Vec<u64> {
         const CORRELATION: f64 = 0.9;
         const DRIFT: f64 = 0.03;
-        const SLOWEST_2_PERCENT: f64 = 2.0537;
         let median = self.median_us * (DRIFT * normal(random)).exp();
         let mut state = normal(random);
         let next = |_| {
             state = CORRELATION * state + (1.0 - CORRELATION.powi(2)).sqrt() * normal(random);
-            let tail = if state > SLOWEST_2_PERCENT { self.tail } else { 1.0 };
-            (median * (self.sigma * state).exp() * tail).round() as u64
+            (median * (self.sigma * state).exp()).round() as u64
         };
         (0..count).map(next).collect()
     }
@@ -116,6 +112,6 @@ impl Server {
 }
 
 /// Box and Muller's method.
-fn normal(random: &mut fastrand::Rng) -> f64 {
+pub fn normal(random: &mut fastrand::Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
 }

@@ -3,8 +3,8 @@
 use crate::{
     report::outline::{Cell, Distribution, Outline, Table, Tone},
     result::compare::{
-        ALLOWANCE, Change, Comparison, FALSE_ALARM_RATE, MIN_REPETITIONS, Method, Scale, Side,
-        Verdict,
+        ALLOWANCE, Change, Comparison, FALSE_ALARM_RATE, FALSE_PASS_RATE, MIN_REPETITIONS, Method,
+        Scale, Side, Verdict,
     },
     stats::{Reading, Unit},
 };
@@ -31,14 +31,20 @@ pub fn headline(comparison: &Comparison) -> String {
         comparison.changes.iter().filter(|one| one.verdict == Some(comparison.verdict)).collect();
     let name = |change: &&Change| format!("{} {}", change.name(), estimate(change).text);
     let named = super::first_few(deciding.iter().map(name).collect());
+    let is_open = |one: &&Change| one.verdict.is_none() && one.unit == Unit::Microseconds;
+    let open: Vec<_> = comparison.changes.iter().filter(is_open).map(Change::name).collect();
+    let except = match open.is_empty() {
+        true => String::new(),
+        false => format!(" Not judged: {}.", super::first_few(open)),
+    };
     match comparison.verdict {
         Verdict::Regressed => format!("Worse than the base: {named}."),
-        Verdict::Improved => format!("Better than the base: {named}."),
+        Verdict::Improved => format!("Better than the base: {named}.{except}"),
         Verdict::Unchanged if comparison.method == Method::Allowance => {
-            "No worse than the base, within the allowance for noise.".to_owned()
+            format!("No worse than the base, within the allowance for noise.{except}")
         }
-        Verdict::Unchanged => "No worse than the base, within the tolerances.".to_owned(),
-        Verdict::Inconclusive if deciding.is_empty() => "Too few calls to compare.".to_owned(),
+        Verdict::Unchanged => format!("No worse than the base, within the tolerances.{except}"),
+        Verdict::Inconclusive if deciding.is_empty() => "Too little data to compare.".to_owned(),
         Verdict::Inconclusive => format!("A regression is neither shown nor ruled out: {named}."),
     }
 }
@@ -61,6 +67,15 @@ pub fn sections(comparison: &Comparison, title: &str, outline: &mut Outline) {
         let moved = change.verdict.is_some_and(|verdict| verdict != Verdict::Unchanged);
         if change.call.is_none() || moved { &mut telling } else { &mut rest }.row(cells);
     }
+    if comparison.changes.iter().all(|change| change.verdict < Some(comparison.verdict))
+        && let Some(advice) = &comparison.advice
+    {
+        outline.case(
+            "whole results".to_owned(),
+            comparison.verdict.status().into(),
+            advice.clone(),
+        );
+    }
     let section = outline.section(title).table(telling).paragraph(method(comparison));
     if let Some(advice) = &comparison.advice {
         section.paragraph(format!("Next: {advice}"));
@@ -80,24 +95,24 @@ fn method(comparison: &Comparison) -> String {
     let share = |share| Unit::Share.show(share);
     let [typical, tail] = [comparison.tolerance.typical, comparison.tolerance.tail()];
     let intervals = match comparison.method {
-        Method::Welch => "Welch intervals over the repetitions",
-        Method::Paired => "Intervals over pairs of blocks",
+        Method::Welch => "Intervals over the repetitions",
+        Method::Paired => "Intervals over the pairs of blocks",
         Method::Allowance => {
-            let [typical_same, tail_same] = [ALLOWANCE[0].max(typical), ALLOWANCE[1].max(tail)];
+            let regressed = |allowance: f64, tolerance| share(allowance.max(tolerance) + allowance);
             return format!(
-                "With fewer than {MIN_REPETITIONS} repetitions a side the noise is not measured, and \
-                 the stated error rates do not apply. A noise allowance takes their place: up to \
-                 {} worse is unchanged ({} from p99 up), and over {} ({}) is regressed.",
-                share(typical_same),
-                share(tail_same),
-                share(typical_same + ALLOWANCE[0]),
-                share(tail_same + ALLOWANCE[1]),
+                "With fewer than {MIN_REPETITIONS} repetitions a side, the intervals cover only the \
+                 noise within a run. To allow for drift between runs, a figure is regressed only if \
+                 it is over {} worse ({} from p99 up), and its whole interval is above {}.",
+                regressed(ALLOWANCE[0], typical),
+                regressed(ALLOWANCE[1], tail),
+                share(ALLOWANCE[0]),
             );
         }
     };
     format!(
-        "{intervals}, together {} confident. The tolerance is {}, and {} from p99 up.",
-        share(1.0 - 2.0 * FALSE_ALARM_RATE),
+        "{intervals}. A regression is {} confident, and a pass {}. The tolerance is {}, and {} from p99 up.",
+        share(1.0 - FALSE_ALARM_RATE),
+        share(1.0 - FALSE_PASS_RATE),
         share(typical),
         share(tail),
     )

@@ -6,15 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::{
     Method, Tolerance,
     Verdict::{self, Improved, Inconclusive, Regressed, Unchanged},
-    figure::{Figure, Kind},
+    figure::{Figure, Group, Kind, MIN_BEYOND, Role},
+    sample::View,
+    test::{FALSE_PASS_RATE, Test, TestResult},
 };
-use crate::stats::{Difference, Reading, Unit};
+use crate::stats::{Reading, Unit};
 
-/// What single runs of an unchanged server are allowed to differ by: up to p90, and beyond it.
-pub const ALLOWANCE: [f64; 2] = [0.2, 0.4];
-/// The share of calls that may turn slow; and, in single runs, what one stall may make slow.
-const SLOW_TOLERANCE: f64 = 0.002;
-const SLOW_ALLOWANCE: f64 = 0.015;
 /// Logarithms need finite, positive values: a percentile that timed out stands as an hour.
 const LOG_RANGE: (f64, f64) = (1e-3, 3.6e9);
 
@@ -25,7 +22,7 @@ pub struct Change {
     pub call: Option<String>,
     /// From 1. A round's figures are of its time on the wire.
     pub round: Option<usize>,
-    /// A percentile, `throughput`, `error rate`, or `calls over T` for the share that is slower than T.
+    /// A percentile, `throughput`, `error rate`, `cancelled`, or `calls over T` for the share that is slower than T.
     pub metric: String,
     /// Of `base` and `new`.
     pub unit: Unit,
@@ -35,9 +32,10 @@ pub struct Change {
     pub new: Option<Reading>,
     /// Of `estimate`, `interval` and `tolerance`.
     pub scale: Scale,
-    /// The change from base to new, taken over the repetitions.
+    /// The change from base to new: over the repetitions if each has enough calls, and pooled otherwise.
     pub estimate: Option<f64>,
-    /// Its confidence interval, corrected for the number of figures judged.
+    /// Its confidence interval. The better end, which decides a regression, is corrected for the number
+    /// of figures judged. The worse end, which decides a pass, is 97.5% confident.
     pub interval: Option<[f64; 2]>,
     /// How much worse it may get.
     pub tolerance: f64,
@@ -45,6 +43,9 @@ pub struct Change {
     pub verdict: Option<Verdict>,
     /// Why it is not judged, or is inconclusive.
     pub note: Option<String>,
+    /// If it is inconclusive, about how many times as many calls would decide it, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<f64>,
 }
 
 /// How a change is expressed.
@@ -58,57 +59,98 @@ pub enum Scale {
 }
 
 impl Change {
-    pub(super) fn of(figure: &Figure, method: Method, tolerance: Tolerance, risk: f64) -> Self {
-        let Figure { base, new, kind, .. } = figure;
-        let test = Test::of(figure, method, tolerance, risk);
-        let reading = |value: f64| (!value.is_nan()).then_some(Reading(value));
+    pub(super) const GENERATOR: &str = "the generator fell behind";
+    pub(super) const TIMED_OUT: &str = "calls timed out or were dropped";
+    pub(super) const NO_CALLS: &str = "a side has no ok call";
+    pub(super) const TOO_FEW: &str = "too few calls";
+    pub(super) const TOO_BRIEF: &str = "the run is too brief";
+    pub(super) const MAY_BE_STALL: &str = "one stall could explain it";
+    const ONLY_IF_WORSE: &str = "judged only if clearly worse";
+
+    /// `risk` is this figure's share of the chance of a false alarm.
+    pub(super) fn of(
+        figure: &Figure,
+        group: &Group,
+        method: Method,
+        tolerance: Tolerance,
+        risk: f64,
+    ) -> Self {
+        let (&Figure { kind, role, .. }, Group { scope, sides, .. }) = (figure, group);
+        let test = Test::new(kind, sides, method, tolerance);
+        let [base, new] = sides.each_ref().map(|side| side.whole.read(kind, View::Observed));
+        let estimate = base.zip(new).map(|(base, new)| test.scale.between(base, new));
         let mut change = Self {
-            call: figure.scope.call.map(str::to_owned),
-            round: figure.scope.round.map(|round| round + 1),
+            call: scope.call.map(str::to_owned),
+            round: scope.round.map(|round| round + 1),
             metric: figure.name.clone(),
             unit: match kind {
                 Kind::Quantile(_) => Unit::Microseconds,
                 Kind::Throughput => Unit::PerSecond,
-                Kind::Slow(_) | Kind::ErrorRate => Unit::Share,
+                Kind::Slow(_) | Kind::ErrorRate | Kind::Cancelled => Unit::Share,
             },
-            base: reading(base.pooled),
-            new: reading(new.pooled),
+            base: base.map(Reading),
+            new: new.map(Reading),
             scale: test.scale,
-            estimate: Some(test.scale.between(base.pooled, new.pooled)).filter(|e| e.is_finite()),
+            estimate: estimate.filter(|estimate| estimate.is_finite()),
             interval: None,
             tolerance: test.tolerance,
             verdict: None,
-            note: figure.unjudged.map(str::to_owned),
+            note: None,
+            shortfall: None,
         };
-        if figure.unjudged.is_some() {
-            return change;
+        if let Role::Shown(reason) = role {
+            return Self { note: Some(reason.to_owned()), ..change };
+        }
+        let Some(result) = test.run(View::Observed, risk) else {
+            let verdict = (role == Role::Required).then_some(Inconclusive);
+            return Self { verdict, note: Some(Self::NO_CALLS.to_owned()), ..change };
+        };
+        if !result.has_timeouts {
+            (change.estimate, change.interval) = (Some(result.estimate), result.interval);
         }
 
-        let outcome = test.run([base.pooled, new.pooled], [&base.each, &new.each]);
-        let timed_out = base.each.iter().chain(&new.each).any(|value| value.is_infinite());
-        if !timed_out {
-            (change.estimate, change.interval) = (Some(outcome.estimate), outcome.interval);
-        }
-        // The generator's own lag can fake a change, and it can hide one.
-        let target_pooled = [base.target_pooled, new.target_pooled];
-        let target_alone = test.run(target_pooled, [&base.target_each, &new.target_each]).verdict;
-        let (verdict, note) = match (outcome.verdict, target_alone) {
-            (Regressed, Regressed) => (Some(Regressed), None),
-            _ if matches!(kind, Kind::Slow(_)) => (None, Some("judged only if clearly worse")),
-            (Regressed, _) | (_, Regressed) => (Some(Inconclusive), Some(Self::GENERATOR)),
-            (Improved, Improved) => (Some(Improved), None),
-            _ if timed_out => (Some(Inconclusive), Some(Self::TIMED_OUT)),
-            (Improved | Unchanged, _) => (Some(Unchanged), None),
-            (Inconclusive, _) => (Some(Inconclusive), None),
+        let lacking = calls_lacking(kind, group);
+        let (verdict, note) = Self::decide(&test, &result, kind, group, lacking.is_some());
+        let is_worse = result.is_suspect && lacking.is_none() || result.verdict == Regressed;
+        let (verdict, note) = match (role, kind, verdict) {
+            (Role::Required, ..) | (_, Kind::Quantile(_), Unchanged | Improved) => {
+                (Some(verdict), note)
+            }
+            _ if is_worse || note == Some(Self::GENERATOR) => (Some(verdict), note),
+            (_, Kind::Quantile(_), _) => (None, note.or(Some(Self::TOO_FEW))),
+            _ => (None, Some(Self::ONLY_IF_WORSE)),
         };
-        Self { verdict, note: note.map(str::to_owned), ..change }
+        let shortfall = lacking.or(result.shortfall).filter(|_| verdict == Some(Inconclusive));
+        Self { verdict, note: note.map(str::to_owned), shortfall, ..change }
     }
 
-    pub(super) const GENERATOR: &str = "the generator fell behind";
-    pub(super) const TIMED_OUT: &str = "calls timed out or were dropped";
-
-    pub(super) fn is_judged_latency(&self) -> bool {
-        self.unit == Unit::Microseconds && self.verdict.is_some()
+    /// The verdict of the test, unless something that the test cannot see puts it in doubt.
+    fn decide(
+        test: &Test,
+        result: &TestResult,
+        kind: Kind,
+        group: &Group,
+        has_too_few: bool,
+    ) -> (Verdict, Option<&'static str>) {
+        // The generator's own lag can fake a change, and it can hide one.
+        let target_alone = match group.sides.iter().any(|side| side.has_generator_effects()) {
+            true => test.run(View::TargetAlone, FALSE_PASS_RATE).map(|alone| alone.verdict),
+            false => Some(result.verdict),
+        };
+        let doubt = match (result.verdict, target_alone) {
+            (Regressed, Some(Regressed)) if result.lacks_blocks && kind != Kind::Quantile(0.5) => {
+                Self::MAY_BE_STALL
+            }
+            (Regressed, Some(Regressed)) => return (Regressed, None),
+            (Regressed, _) | (Unchanged | Improved, Some(Regressed)) => Self::GENERATOR,
+            _ if has_too_few => Self::TOO_FEW,
+            _ if result.lacks_blocks && group.scope.call.is_none() => Self::TOO_BRIEF,
+            (Improved, Some(Improved)) => return (Improved, None),
+            _ if result.has_timeouts => Self::TIMED_OUT,
+            (Improved | Unchanged, _) => return (Unchanged, None),
+            (Inconclusive, _) => return (Inconclusive, None),
+        };
+        (Inconclusive, Some(doubt))
     }
 
     /// Any rise that is more than chance, however small.
@@ -125,6 +167,14 @@ impl Change {
     }
 }
 
+/// How many times as many calls a percentile needs before it can pass, if it has too few.
+fn calls_lacking(kind: Kind, group: &Group) -> Option<f64> {
+    let Kind::Quantile(quantile) = kind else { return None };
+    let [base, new] = group.sides.each_ref().map(|side| side.whole.calls.latency().count());
+    let factor = (MIN_BEYOND / (1.0 - quantile)).round() / base.min(new) as f64;
+    (factor > 1.0).then_some(factor)
+}
+
 impl Scale {
     fn between(self, base: f64, new: f64) -> f64 {
         match self {
@@ -134,7 +184,7 @@ impl Scale {
     }
 
     /// To the scale on which repetitions scatter evenly.
-    fn linear(self, value: f64) -> f64 {
+    pub(super) fn linear(self, value: f64) -> f64 {
         match self {
             Self::Relative => value.clamp(LOG_RANGE.0, LOG_RANGE.1).ln(),
             Self::Absolute => value,
@@ -142,88 +192,10 @@ impl Scale {
     }
 
     /// From a difference on the linear scale.
-    fn change(self, difference: f64) -> f64 {
+    pub(super) fn change(self, difference: f64) -> f64 {
         match self {
             Self::Relative => difference.exp_m1(),
             Self::Absolute => difference,
         }
-    }
-}
-
-struct Test {
-    method: Method,
-    risk: f64,
-    scale: Scale,
-    /// 1 when more is worse, -1 when less is.
-    worse: f64,
-    tolerance: f64,
-    allowance: f64,
-}
-
-struct Outcome {
-    estimate: f64,
-    interval: Option<[f64; 2]>,
-    verdict: Verdict,
-}
-
-impl Test {
-    fn of(figure: &Figure, method: Method, tolerance: Tolerance, risk: f64) -> Self {
-        let Figure { base, new, .. } = figure;
-        let (scale, tolerance, allowance) = match figure.kind {
-            Kind::Quantile(0.99..) => (Scale::Relative, tolerance.tail(), ALLOWANCE[1]),
-            Kind::Quantile(_) | Kind::Throughput => {
-                (Scale::Relative, tolerance.typical, ALLOWANCE[0])
-            }
-            Kind::Slow(_) => (Scale::Absolute, SLOW_TOLERANCE, SLOW_ALLOWANCE),
-            Kind::ErrorRate => {
-                // `max` also turns the NaN of a side without calls into zero.
-                let variance = [base, new].map(|s| s.pooled * (1.0 - s.pooled) / s.calls as f64);
-                let by_chance = 2.0 * (variance[0] + variance[1]).max(0.0).sqrt();
-                let usual = tolerance.typical * base.pooled.max(0.0);
-                (Scale::Absolute, tolerance.errors + usual, by_chance)
-            }
-        };
-        let worse = if figure.kind == Kind::Throughput { -1.0 } else { 1.0 };
-        Self { method, risk, scale, worse, tolerance, allowance }
-    }
-
-    fn run(&self, pooled: [f64; 2], each: [&[f64]; 2]) -> Outcome {
-        let linear =
-            |values: &[f64]| values.iter().map(|v| self.scale.linear(*v)).collect::<Vec<_>>();
-        let difference = match self.method {
-            Method::Welch => Difference::welch(&linear(each[0]), &linear(each[1])),
-            Method::Paired => Difference::paired(&linear(each[0]), &linear(each[1])),
-            Method::Allowance => return self.against_allowance(pooled),
-        };
-        let (estimate, margin) = (difference.estimate, difference.margin(self.risk));
-        let worsening = |offset: f64| self.scale.change(self.worse * estimate + offset);
-        let verdict = if worsening(-margin) > 0.0 && worsening(0.0) > self.tolerance {
-            Regressed
-        } else if worsening(margin) < 0.0 && worsening(0.0) < -self.tolerance {
-            Improved
-        } else if worsening(margin) < 2.0 * self.tolerance {
-            Unchanged
-        } else {
-            Inconclusive
-        };
-        let interval = [estimate - margin, estimate + margin].map(|end| self.scale.change(end));
-        Outcome { estimate: self.scale.change(estimate), interval: Some(interval), verdict }
-    }
-
-    fn against_allowance(&self, [base, new]: [f64; 2]) -> Outcome {
-        let difference = self.scale.linear(new) - self.scale.linear(base);
-        let [worsening, gain] =
-            [self.worse, -self.worse].map(|s| self.scale.change(s * difference));
-        let same = self.allowance.max(self.tolerance);
-        let verdict = if worsening > same + self.allowance {
-            Regressed
-        } else if gain > same + self.allowance {
-            Improved
-        } else if worsening <= same {
-            Unchanged
-        } else {
-            Inconclusive
-        };
-        Outcome { estimate: self.scale.change(difference), interval: None, verdict }
     }
 }

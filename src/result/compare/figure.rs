@@ -1,13 +1,24 @@
-//! The figures that two runs are compared on, each read from every repetition.
+//! The figures that two runs are compared on, and which of them a pass depends on.
 
-use super::Tolerance;
+use indexmap::IndexMap;
+
+use super::{
+    Tolerance,
+    sample::{Samples, View},
+};
 use crate::{
-    result::{CallStats, Measurement, Run},
-    stats::{Latency, PERCENTILES, Unit},
+    result::Run,
+    stats::{PERCENTILES, Unit},
 };
 
-/// A percentile with fewer calls beyond it than this is mostly chance.
-pub const MIN_BEYOND: u64 = 20;
+/// A percentile cannot pass unless each side has this many calls beyond it.
+pub const MIN_BEYOND: f64 = 10.0;
+/// With this many calls beyond it, even an optional percentile has to be settled.
+const REQUIRED_BEYOND: u64 = 200;
+/// With fewer calls beyond it, a percentile has no upper bound, and so cannot raise an alarm.
+const ALARM_BEYOND: u64 = 5;
+/// Fewer slow calls than this are not yet a mode of their own.
+const MIN_SLOW: u64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -17,6 +28,8 @@ pub enum Kind {
     Slow(u64),
     Throughput,
     ErrorRate,
+    /// The share of calls that the scenario gave up on, which no latency figure includes.
+    Cancelled,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -26,163 +39,121 @@ pub struct Scope<'a> {
     pub round: Option<usize>,
 }
 
-pub struct Figure<'a> {
-    pub scope: Scope<'a>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// The comparison cannot pass until this figure has.
+    Required,
+    /// It stands in the way of a pass only if there is evidence that it is worse.
+    Optional,
+    /// It is not judged, for this reason.
+    Shown(&'static str),
+}
+
+pub struct Figure {
     pub name: String,
     pub kind: Kind,
-    pub base: Readings,
-    pub new: Readings,
-    /// Why this is only shown.
-    pub unjudged: Option<&'static str>,
+    pub role: Role,
+    /// Whether it takes a share of the risk of a false alarm.
+    pub can_raise_alarm: bool,
 }
 
-/// One side's values of a figure. A repetition without calls gives NaN.
-#[derive(Clone)]
-pub struct Readings {
-    pub pooled: f64,
-    pub each: Vec<f64>,
-    /// The same two, without the generator's lag and dropped calls.
-    pub target_pooled: f64,
-    pub target_each: Vec<f64>,
-    /// The calls behind `pooled`.
-    pub calls: u64,
+/// The calls of both sides in one scope, and the figures that are read from them.
+pub struct Group<'a> {
+    pub scope: Scope<'a>,
+    /// The base, and the new run.
+    pub sides: [Samples<'a>; 2],
+    pub figures: Vec<Figure>,
 }
 
-pub fn all<'a>(base: &Run, new: &'a Run, tolerance: Tolerance) -> Vec<Figure<'a>> {
+pub fn all<'a>(runs: [&'a Run; 2], is_repeated: bool, tolerance: Tolerance) -> Vec<Group<'a>> {
     let slow_factor = (1.0 + 2.0 * tolerance.tail()).max(2.0);
-    let mut figures = Vec::new();
-    for scope in scopes(new) {
-        let sides = [base, new].map(|run| Samples::of(run, scope));
-        let mut add = |name: &str, kind| {
-            let [base, new_readings] = sides.each_ref().map(|side| side.read(kind));
-            let unjudged = reason_to_only_show(kind, scope, new.setup.open_loop, &sides);
-            let name = name.to_owned();
-            figures.push(Figure { scope, name, kind, base, new: new_readings, unjudged });
-        };
-        PERCENTILES.iter().for_each(|&(name, quantile)| add(name, Kind::Quantile(quantile)));
+    let group = |scope| {
+        let sides = runs.map(|run| Samples::of(run, scope, is_repeated));
+        let mut kinds: Vec<_> = PERCENTILES
+            .iter()
+            .map(|&(name, quantile)| (name.to_owned(), Kind::Quantile(quantile)))
+            .collect();
         if scope.round.is_none() {
-            if let Some(p99) = sides[0].pooled.calls.latency_us.quantile(0.99) {
+            if let Some(p99) = sides[0].whole.calls.latency_us.quantile(0.99) {
                 let cut = (p99 as f64 * slow_factor) as u64;
-                add(
-                    &format!("calls over {}", Unit::Microseconds.show(cut as f64)),
-                    Kind::Slow(cut),
-                );
+                let name = format!("calls over {}", Unit::Microseconds.show(cut as f64));
+                kinds.push((name, Kind::Slow(cut)));
             }
-            add("throughput", Kind::Throughput);
-            add("error rate", Kind::ErrorRate);
+            kinds.push(("throughput".to_owned(), Kind::Throughput));
+            kinds.push(("error rate".to_owned(), Kind::ErrorRate));
+            if sides.iter().any(|side| side.whole.calls.totals.cancelled > 0) {
+                kinds.push(("cancelled".to_owned(), Kind::Cancelled));
+            }
         }
-    }
-    figures
+        let figure = |(name, kind)| {
+            let role = role(kind, scope, runs[1].setup.open_loop, &sides);
+            let can_raise_alarm = !matches!(role, Role::Shown(_)) && can_differ(kind, &sides);
+            Figure { name, kind, role, can_raise_alarm }
+        };
+        let figures = kinds.into_iter().map(figure).collect();
+        Group { scope, sides, figures }
+    };
+    scopes(runs).into_iter().map(group).collect()
 }
 
-/// Everything together; each call, if there are several; each round, of calls that have several.
-fn scopes(run: &Run) -> Vec<Scope<'_>> {
-    let calls = &run.measurement.tally.calls;
+/// Everything together; each call of either run, if there are several; each round, of calls that have several.
+fn scopes([base, new]: [&Run; 2]) -> Vec<Scope<'_>> {
+    let mut calls = IndexMap::new();
+    for stats in [new, base].into_iter().flat_map(|run| &run.measurement.tally.calls) {
+        calls.entry(stats.name.as_str()).or_insert(&stats.rounds_us);
+    }
     let mut scopes = vec![Scope::default()];
-    for stats in calls {
-        let call = Some(stats.name.as_str());
+    for (&name, rounds) in &calls {
+        let call = Some(name);
         if calls.len() > 1 {
             scopes.push(Scope { call, round: None });
         }
-        if stats.rounds_us.iter().filter(|round| !round.is_empty()).count() > 1 {
-            let used =
-                (0..stats.rounds_us.len()).filter(|round| !stats.rounds_us[*round].is_empty());
-            scopes.extend(used.map(|round| Scope { call, round: Some(round) }));
+        let used: Vec<_> = (0..rounds.len()).filter(|round| !rounds[*round].is_empty()).collect();
+        if used.len() > 1 {
+            scopes.extend(used.into_iter().map(|round| Scope { call, round: Some(round) }));
         }
     }
     scopes
 }
 
-fn reason_to_only_show(
-    kind: Kind,
-    scope: Scope,
-    open_loop: bool,
-    sides: &[Samples; 2],
-) -> Option<&'static str> {
-    let mut calls = sides.iter().flat_map(|side| &side.each).map(|sample| &sample.calls);
+fn role(kind: Kind, scope: Scope, open_loop: bool, sides: &[Samples; 2]) -> Role {
+    let is_all_cancelled = |side: &Samples| {
+        let totals = side.whole.calls.totals;
+        totals.cancelled > 0 && totals.cancelled == totals.scheduled
+    };
     match kind {
-        Kind::Quantile(quantile) => calls
-            .any(|calls| calls.latency().beyond(quantile) < MIN_BEYOND)
-            .then_some("too few calls"),
-        Kind::Slow(cut) => {
-            let slow = sides[1].pooled.calls.latency().slower_than(cut);
-            (slow < MIN_BEYOND || calls.any(|calls| calls.latency().count() == 0))
-                .then_some("too few such calls")
+        Kind::Quantile(_) if scope.call.is_some() && sides.iter().all(is_all_cancelled) => {
+            Role::Shown("always cancelled")
         }
-        Kind::Throughput if open_loop => Some("set by the rate"),
-        Kind::Throughput if scope.call.is_some() => Some("set by the mix"),
-        Kind::Throughput | Kind::ErrorRate => {
-            calls.any(|calls| calls.totals.scheduled == 0).then_some("too few calls")
-        }
-    }
-}
-
-impl Figure<'_> {
-    /// A figure that is zero throughout, like the error rate of sound runs, takes none of the risk.
-    pub fn can_raise_alarm(&self) -> bool {
-        self.unjudged.is_none() && (self.base.pooled != 0.0 || self.new.pooled != 0.0)
-    }
-}
-
-/// The calls of one scope on one side.
-struct Samples {
-    pooled: Sample,
-    each: Vec<Sample>,
-}
-
-struct Sample {
-    calls: CallStats,
-    throughput: f64,
-}
-
-impl Samples {
-    fn of(run: &Run, scope: Scope) -> Self {
-        Self {
-            pooled: Sample::of(&run.measurement, scope),
-            each: run.each_repetition().iter().map(|one| Sample::of(one, scope)).collect(),
-        }
-    }
-
-    fn read(&self, kind: Kind) -> Readings {
-        let [pooled, target_pooled] = self.pooled.read(kind);
-        let (each, target_each) = self.each.iter().map(|one| one.read(kind).into()).unzip();
-        Readings {
-            pooled,
-            each,
-            target_pooled,
-            target_each,
-            calls: self.pooled.calls.totals.scheduled,
-        }
-    }
-}
-
-impl Sample {
-    fn of(measurement: &Measurement, scope: Scope) -> Self {
-        let named = |name| measurement.tally.calls.iter().find(|call| call.name == name);
-        let calls = match (scope.call.map(named), scope.round) {
-            (None, _) => measurement.tally.overall(),
-            (Some(None), _) => CallStats::default(),
-            (Some(Some(call)), None) => call.clone(),
-            (Some(Some(call)), Some(round)) => {
-                let latency_us = call.rounds_us.get(round).cloned().unwrap_or_default();
-                CallStats { latency_us, ..CallStats::default() }
+        Kind::Quantile(quantile) => {
+            let is_basic = match (scope.call, scope.round) {
+                (None, _) => quantile <= 0.99,
+                (Some(_), round) => round.is_none() && quantile <= 0.5,
+            };
+            match is_basic || fewest_beyond(quantile, sides) >= REQUIRED_BEYOND {
+                true => Role::Required,
+                false => Role::Optional,
             }
-        };
-        Self { throughput: measurement.throughput_of(&calls), calls }
+        }
+        Kind::Slow(cut) if sides[1].whole.calls.latency().slower_than(cut) < MIN_SLOW => {
+            Role::Shown("too few such calls")
+        }
+        Kind::Slow(_) | Kind::Cancelled => Role::Optional,
+        Kind::Throughput if open_loop => Role::Shown("set by the rate"),
+        Kind::Throughput if scope.call.is_some() => Role::Shown("set by the mix"),
+        Kind::Throughput | Kind::ErrorRate => Role::Required,
     }
+}
 
-    /// As observed, and for the target alone.
-    fn read(&self, kind: Kind) -> [f64; 2] {
-        let latencies = [self.calls.latency(), self.calls.target_latency()];
-        let slow = |of: Latency, cut| Some(of.slower_than(cut) as f64 / of.count() as f64);
-        let values = match kind {
-            Kind::Quantile(quantile) => latencies.map(|latency| latency.quantile(quantile)),
-            Kind::Slow(cut) => latencies.map(|latency| slow(latency, cut)),
-            Kind::Throughput => [Some(self.throughput); 2],
-            Kind::ErrorRate => {
-                [self.calls.totals.error_rate(), self.calls.totals.target_error_rate()]
-            }
-        };
-        values.map(|value| value.unwrap_or(f64::NAN))
+/// A figure that is zero throughout, like the error rate of sound runs, cannot differ by chance.
+fn can_differ(kind: Kind, sides: &[Samples; 2]) -> bool {
+    match kind {
+        Kind::Quantile(quantile) => sides[0].whole.calls.latency().beyond(quantile) >= ALARM_BEYOND,
+        _ => sides.iter().any(|side| side.whole.read(kind, View::Observed) != Some(0.0)),
     }
+}
+
+fn fewest_beyond(quantile: f64, sides: &[Samples; 2]) -> u64 {
+    let [base, new] = sides.each_ref().map(|side| side.whole.calls.latency().beyond(quantile));
+    base.min(new)
 }

@@ -1,10 +1,13 @@
-//! Whether a new run is slower than a base. The unit of evidence is the repetition, never the call.
+//! Whether a new run is slower than a base. The unit of evidence is the repetition or a block of
+//! consecutive calls, because slow calls come in clusters.
 
 mod advice;
 mod change;
 mod figure;
 mod releases;
+mod sample;
 mod schemas;
+mod test;
 mod tolerance;
 
 use schemars::JsonSchema;
@@ -13,8 +16,9 @@ use serde_json::{Map, Value};
 
 #[doc(hidden)]
 pub use advice::protocol_doubt;
-pub use change::{ALLOWANCE, Change, Scale};
+pub use change::{Change, Scale};
 pub use releases::{Build, Difference, ReleaseComparison};
+pub use test::{ALLOWANCE, FALSE_PASS_RATE};
 pub use tolerance::Tolerance;
 
 use super::{Body, Document, Run, Setup, Status, TargetInfo, Totals, Warning, workload};
@@ -81,7 +85,7 @@ pub enum Method {
     Welch,
     /// Student intervals over pairs of blocks that ran back to back.
     Paired,
-    /// Too few repetitions for intervals: a fixed allowance for noise, and no stated error rate.
+    /// Too few repetitions to measure the drift between runs, so a fixed allowance stands for it.
     Allowance,
 }
 
@@ -144,19 +148,29 @@ impl Comparison {
     ) -> Result<(Self, Vec<Warning>), Incomparable> {
         let Body::Run(new_run) = &new.body else { return Err(Incomparable::NotARun) };
         let base_run = base_for(base, &new_run.setup.workload)?;
-        let comparison = Self::independent(base_run, new_run, tolerance);
-        Ok((comparison, advice::doubts([(base, base_run), (new, new_run)])))
+        let mut comparison = Self::independent(base_run, new_run, tolerance);
+        let sides = [(base, base_run), (new, new_run)];
+        if let Some(advice) = advice::complete_first(sides)
+            && comparison.verdict != Verdict::Regressed
+        {
+            (comparison.verdict, comparison.advice) = (Verdict::Inconclusive, Some(advice));
+        }
+        Ok((comparison, advice::doubts(sides)))
     }
 
     fn by(method: Method, base: &Run, new: &Run, tolerance: Tolerance) -> Self {
         let fewest = base.each_repetition().len().min(new.each_repetition().len());
         let method = if fewest < MIN_REPETITIONS { Method::Allowance } else { method };
-        let figures = figure::all(base, new, tolerance);
+        let groups = figure::all([base, new], method != Method::Allowance, tolerance);
         // Bonferroni: the figures that can raise an alarm share the risk.
-        let tests = figures.iter().filter(|figure| figure.can_raise_alarm()).count();
+        let figures = groups.iter().flat_map(|group| &group.figures);
+        let tests = figures.filter(|figure| figure.can_raise_alarm).count();
         let risk = FALSE_ALARM_RATE / tests.max(1) as f64;
-        let changes: Vec<_> =
-            figures.iter().map(|figure| Change::of(figure, method, tolerance, risk)).collect();
+        let mut changes = Vec::new();
+        for group in groups {
+            let judge = |figure| Change::of(figure, &group, method, tolerance, risk);
+            changes.extend(group.figures.iter().map(judge));
+        }
 
         let verdict = Verdict::of(&changes);
         let mut comparison = Self {
@@ -187,8 +201,6 @@ impl Verdict {
     fn of(changes: &[Change]) -> Self {
         let worst = changes.iter().filter_map(|change| change.verdict).max();
         match worst {
-            Some(Self::Regressed) => Self::Regressed,
-            _ if !changes.iter().any(Change::is_judged_latency) => Self::Inconclusive,
             Some(Self::Improved) if changes.iter().any(Change::is_more_errors) => Self::Unchanged,
             worst => worst.unwrap_or(Self::Inconclusive),
         }
