@@ -206,7 +206,11 @@ fn a_secret_of_the_workload_is_in_no_output() {
     let commands = loads.map(|command| command.replace("--tool echo", "s.toml"));
     each(commands.chain(["check s.toml".to_owned()]), |command| {
         let variables = "PASSWORD TOKEN X PASSCODE CLIENT_SECRET API_KEY JWT PASSPHRASE";
-        hides(variables, &with_scenario(), &aim(&command, "", &mock));
+        let ran = hides(variables, &with_scenario(), &aim(&command, "", &mock));
+        if name(&command) == "run" {
+            let sent = "$PASSWORD $TOKEN $X $PASSCODE $PASSWORD $CLIENT_SECRET $API_KEY $JWT";
+            says(&ran.stdout, &format!("heard {sent} $PASSPHRASE"));
+        }
     });
 }
 

@@ -273,6 +273,10 @@ fn every_row_of_a_secret_column_is_hidden_and_no_other_column() {
     let mistake =
         folder.plan(&scenario.replace("password}}", "password|number}}"), &["--url", URL]);
     assert!(mistake.unwrap_err().contains(r#"u.csv:2: the value in the column "password""#));
+
+    folder.write("u.csv", "al,pw-0-x\n");
+    let mistake = folder.plan(&scenario.replace("u.user", "seq"), &["--url", URL]).unwrap_err();
+    assert!(mistake.contains("must name the columns") && !mistake.contains("pw-0"), "{mistake}");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::{Column, Marks};
 use crate::scenario::{
     Error,
     error::{Result, refuse, suggest},
+    secrets::is_secret_field,
     syntax::DecimalMark,
 };
 
@@ -46,6 +47,15 @@ impl Layout {
         let place = match (places.next().filter(|_| !wanted.is_empty()), places.next()) {
             (Some(place), None) => place,
             (Some(_), Some(_)) => refuse!("{file} has two columns named {name:?}"),
+            // In a file without a header, the names to suggest would be a row of secrets.
+            (None, _)
+                if is_secret_field(&name)
+                    && !header.names.iter().any(|name| is_secret_field(name)) =>
+            {
+                refuse!(
+                    "no header of {file} names a column {name:?}; its first row must name the columns"
+                )
+            }
             (None, _) => {
                 let names = header.names.iter().filter(|name| !name.is_empty());
                 refuse!("no header of {file} names a column {name:?}; {}", suggest(&name, names))

@@ -8,6 +8,7 @@
 //! call [`Secrets::excerpt`] or [`Secrets::redact`] only before it cuts or quotes a text.
 
 mod arguments;
+mod context;
 mod encodings;
 mod fingerprints;
 mod names;
@@ -23,7 +24,7 @@ use std::{
 
 use serde_json::Value;
 
-pub use self::search::Context;
+pub use self::context::Context;
 use self::search::{Found, Set};
 pub(crate) use self::{
     arguments::each_secret_in,
