@@ -1,6 +1,6 @@
 //! Replies of a few hundred kilobytes that decompress to gigabytes.
 
-use std::{io, sync::Mutex};
+use std::{collections::HashMap, io, sync::Mutex};
 
 use rustix::process::Resource;
 use serde_json::json;
@@ -97,23 +97,26 @@ fn large_messages_that_arrive_together_are_all_read() {
 
 #[test]
 fn a_bomb_on_the_shared_stream_of_http_and_sse_is_one_protocol_failure() {
-    let stream = Mutex::new(None);
+    let streams = Mutex::new(HashMap::new());
     let mock = Mock::new(Http, move |request: &Request, peer: &Peer| {
+        if request.method() == "GET" {
+            let address = format!("/messages?session={}", request.link);
+            streams.lock().unwrap().insert(address.clone(), peer.clone());
+            begin(peer, EVENTS, "zstd")?;
+            return peer.write(zstd_chunk(format!("event: endpoint\ndata: {address}\n\n")));
+        }
+        let Some(stream) = streams.lock().unwrap().get(request.path()).cloned() else {
+            return peer.respond(405, "", "");
+        };
         let answer = match request.method() {
-            "GET" => {
-                *stream.lock().unwrap() = Some(peer.clone());
-                begin(peer, EVENTS, "zstd")?;
-                return peer.write(zstd_chunk("event: endpoint\ndata: /messages\n\n"));
-            }
-            _ if request.path() != "/messages" => return peer.respond(405, "", ""),
             "initialize" => zstd_chunk(event(request.greeting())),
             "tools/list" => zstd_chunk(event(request.listing())),
             "tools/call" => bomb("zstd"),
-            _ => Vec::new(),
+            _ if request.id().is_null() => Vec::new(),
+            _ => zstd_chunk(event(request.error(-32601, "no such method"))),
         };
         peer.respond(202, "", "")?;
-        let stream = stream.lock().unwrap().clone();
-        stream.expect("the stream is opened first").write(answer)
+        stream.write(answer)
     });
     fails_with(capped(&Workspace::new(), &aim(ONE_CALL, "", &mock)), TOO_LARGE);
 }
