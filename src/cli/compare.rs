@@ -31,8 +31,7 @@ pub struct Args {
 pub fn execute(args: Args) -> anyhow::Result<Status> {
     let output = args.output.prepare("compare", &[args.base.clone(), args.new.clone()])?;
     let (base, new) = (load(&args.base)?, load(&args.new)?);
-    let records = base.body.validation().zip(new.body.validation());
-    if let Some(releases) = records.and_then(|(base, new)| ReleaseComparison::new(base, new)) {
+    if let Some(releases) = ReleaseComparison::new(&base, &new) {
         let status = releases.verdict.status();
         let body = Body::Compare(Compared::Releases(Box::new(releases)));
         return output.finish(Document::new(body, status, Vec::new()), &Secrets::default());

@@ -22,8 +22,18 @@ pub struct Health {
     pub interruption: Option<(Trial, String)>,
     /// Set once good requests have failed for good.
     pub outage: Option<Outage>,
-    /// For each tool that got a valid call: that one succeeded, or why the first did not.
-    pub tools: BTreeMap<String, Result<(), Untested>>,
+    /// For each tool that got a valid call, how those calls ended.
+    pub tools: BTreeMap<String, Calls>,
+}
+
+#[derive(Default)]
+pub struct Calls {
+    sent: u64,
+    has_succeeded: bool,
+    /// Why the first call failed that was given the time that it needed.
+    failure: Option<Untested>,
+    refused: u64,
+    last_refusal: Option<Untested>,
 }
 
 pub struct Outage {
@@ -70,16 +80,16 @@ impl Health {
         }
     }
 
-    /// Notes how a valid call of a tool ended. `outcome` is not worked out once a call has succeeded.
-    pub fn note_call(&mut self, tool: &str, outcome: impl FnOnce() -> Result<(), Untested>) {
-        let outcome = match self.tools.get(tool) {
-            Some(Ok(())) => return,
-            Some(Err(first)) if first.reason != Reason::TooSlow => {
-                outcome().map_err(|_| first.clone())
-            }
-            _ => outcome(),
-        };
-        self.tools.insert(tool.to_owned(), outcome);
+    /// Notes how a valid call of a tool ended.
+    pub fn note_call(&mut self, tool: &str, outcome: Result<(), Untested>) {
+        let calls = self.tools.entry(tool.to_owned()).or_default();
+        calls.sent += 1;
+        let Err(why) = outcome else { return calls.has_succeeded = true };
+        if why.reason.is_refusal() {
+            (calls.refused, calls.last_refusal) = (calls.refused + 1, Some(why.clone()));
+        }
+        calls.failure.take_if(|first| first.reason == Reason::TooSlow);
+        calls.failure.get_or_insert(why);
     }
 
     /// Whether a request went unanswered, and none that was sent since has been answered.
@@ -91,5 +101,67 @@ impl Health {
         let lost = self.lost.as_ref().filter(|lost| !lost.steps.is_empty())?;
         let steps = lost.steps.values().cloned().collect();
         Some(Trial { revision: lost.revision, steps, is_opening: false })
+    }
+}
+
+impl Calls {
+    /// Why the tool counts as untested: no call succeeded, or most were refused.
+    pub fn shortfall(&self) -> Option<Untested> {
+        let Self { sent, refused, .. } = self;
+        let (summary, why) = match self.has_succeeded {
+            false => {
+                ("none of its calls succeeded, and the first".to_owned(), self.failure.as_ref()?)
+            }
+            true if *refused > sent / 2 => (
+                format!("{refused} of {sent} valid calls were refused, and the last"),
+                self.last_refusal.as_ref()?,
+            ),
+            true => return None,
+        };
+        Some(Untested::new(why.reason, format!("{summary} {why}")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::mutate::Base;
+
+    fn note(health: &mut Health, number: u64, method: &str, end: End) {
+        let step = Step::plain(Base::new(method, json!({})));
+        health.note_answer(number, Revision::LATEST, &step, &end.into());
+    }
+
+    #[test]
+    fn an_interruption_is_blamed_on_the_requests_that_were_in_flight() {
+        let mut health = Health::default();
+        let [first, second, third] = [(); 3].map(|()| health.begin());
+        note(&mut health, third, "third", End::Lost("reset".into()));
+        note(&mut health, first, "first", End::Batch);
+        note(&mut health, second, "second", End::Lost("reset".into()));
+        assert!(health.is_in_doubt() && health.interruption.is_none());
+
+        let [late, refused, served] = [(); 3].map(|()| health.begin());
+        note(&mut health, late, "late", End::Lost("reset".into()));
+        note(&mut health, refused, "refused", End::Unreachable("refused".into()));
+        note(&mut health, served, "served", End::Batch);
+        assert!(!health.is_in_doubt());
+        let steps = health.interruption.unwrap().0.steps;
+        assert_eq!(
+            Vec::from_iter(steps.iter().map(|one| &one.request.base.method)),
+            ["second", "third"]
+        );
+    }
+
+    #[test]
+    fn a_closed_connection_or_a_refused_one_alone_is_no_interruption() {
+        let mut health = Health::default();
+        for end in [End::Lost("reset".into()), End::Batch, End::Unreachable("refused".into())] {
+            let number = health.begin();
+            note(&mut health, number, "any", end);
+        }
+        assert!(health.interruption.is_none());
     }
 }

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Error, Options,
     cases::Case,
-    findings::{AnyRule, Confirmed, ResponseRule, Subject, Untested, Violation},
+    findings::{AnyRule, Confirmed, Evidence, ResponseRule, Subject, Untested, Violation},
     runner::Runner,
     validate,
 };
@@ -55,7 +55,9 @@ pub fn replay(
                     Ok(true) => {}
                     Ok(false) => summary.fixed.push(finding.id.clone()),
                     // The outage is this very finding, and is reported at the end.
-                    Err(_) if finding.is_crash() && runner.is_down() => {}
+                    Err(_) if finding.is_crash() && runner.is_down() => {
+                        runner.tally.borrow_mut().count(&Evidence::default());
+                    }
                     Err(why) => summary.gaps.push(why.of(Subject::Finding(finding.id.clone()))),
                 }
             }

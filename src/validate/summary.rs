@@ -10,6 +10,7 @@ use super::{
         triage::Dismissal,
     },
     ground::Ground,
+    health::Calls,
     peer::Entry,
     release::ReleaseEvidence,
     reproducer::reproducer,
@@ -123,27 +124,30 @@ impl Summary {
         Document::new(kind(Box::new(validation)), verdict.status, warnings)
     }
 
-    /// Each named tool that never succeeded, or else all the tools, if none did.
+    /// Each named tool that went untested, or else all the tools, if all did.
     fn add_tool_gaps(&mut self, ground: &Ground) {
         let tools = &ground.health.borrow().tools;
-        let never = |why: &Untested| {
-            Untested::new(why.reason, format!("no call succeeded, and {}", why.detail))
-        };
+        let mut gaps = Vec::new();
         for name in ground.named.keys() {
-            let why = match tools.get(name) {
-                Some(Ok(())) => continue,
-                Some(Err(why)) => never(why),
-                None => Untested::new(Reason::OwnLimit, "no call of it could be sent safely"),
-            };
-            self.gaps
-                .retain(|gap| !matches!(&gap.subject, Subject::Mutations { of, .. } if of == name));
-            self.gaps.push(why.of(Subject::NamedTool(name.clone())));
+            let unsent = Untested::new(Reason::OwnLimit, "no call of it could be sent");
+            let why = tools.get(name).map_or(Some(unsent), Calls::shortfall);
+            gaps.extend(why.map(|why| why.of(Subject::NamedTool(name.clone()))));
         }
-        if ground.named.is_empty() && tools.values().all(Result::is_err) {
-            let failures = tools.values().filter_map(|outcome| outcome.as_ref().err());
-            let worst = failures.max_by_key(|why| why.reason.is_obstacle());
-            self.gaps.extend(worst.map(|why| never(why).of(Subject::Calls)));
-        }
+        let shortfalls = tools.iter().map(|(name, calls)| Some((name, calls.shortfall()?)));
+        let all = shortfalls.collect::<Option<Vec<_>>>().filter(|_| ground.named.is_empty());
+        let worst = all.into_iter().flatten().max_by_key(|(_, why)| why.reason.is_obstacle());
+        gaps.extend(worst.map(|(name, why)| {
+            let detail = format!("no tool was tested. For {name}, {why}");
+            Untested::new(why.reason, detail).of(Subject::Calls)
+        }));
+        // That a tool was not mutated goes without saying, if it did not even run.
+        self.gaps.retain(|gap| match &gap.subject {
+            Subject::Mutations { of, .. } => {
+                gaps.iter().all(|one| one.subject != Subject::NamedTool(of.clone()))
+            }
+            _ => true,
+        });
+        self.gaps.extend(gaps);
     }
 }
 
@@ -168,10 +172,11 @@ fn unconfirmed(store: &Store) -> Option<Warning> {
 }
 
 fn refused(tally: &Tally) -> Option<Warning> {
-    let count = |(reason, count): (&Reason, &u64)| format!("{count} {}", reason.describe());
+    let count = |(reason, count): (&Reason, &u64)| format!("{} ({count})", reason.describe());
     let counts: Vec<_> = tally.blocked.iter().map(count).collect();
     let (blocked, cases) = (tally.blocked_cases(), tally.cases);
-    let message = format!("{blocked} of {cases} cases show nothing: {}.", counts.join(", "));
+    let message =
+        format!("{blocked} of {cases} cases show nothing, as they were {}.", counts.join(" or "));
     (blocked > 0).then(|| Warning::new("cases_put_off", message))
 }
 

@@ -86,6 +86,8 @@ impl Reader {
             "run" | "capacity" | "scale" | "ab" | "compare" | "merge" => &[0, 1, 3],
             // One server is no balancer, so its audit decides nothing.
             "check" if line.contains("--behind-proxy") => &[3],
+            // The reference server leaves no findings to replay.
+            "replay" => &[3],
             _ => &[0],
         };
         let is_sound = ran.code.is_some_and(|code| codes.contains(&code));

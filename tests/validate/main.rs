@@ -8,11 +8,14 @@ mod bent;
 mod command;
 mod conforming;
 mod duties;
+mod refusals;
 mod relay;
 mod releases;
 mod rules;
 mod safety;
 mod stdio;
+mod survival;
+mod verdicts;
 
 use mcpvolley::{
     result::{Document, Finding},

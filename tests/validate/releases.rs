@@ -77,6 +77,35 @@ fn two_records_show_what_breaks_a_client() {
     );
 }
 
+#[test]
+fn a_record_that_lacks_evidence_cannot_show_that_nothing_broke() {
+    let server = Bent::new(Era::Dual, |request, forward| trim(forward(request)));
+    let record = |flags| mcpvolley(&format!("check --json {flags} --url {}", server.url)).result(0);
+    let base = record("");
+    let compare = |new: &Value, code| {
+        let here = Workspace::new().with_file("a.json", base.to_string());
+        here.with_file("b.json", new.to_string()).run("compare a.json b.json --json").result(code)
+    };
+    let edited = |key: &str, value: Value| {
+        let mut new = base.clone();
+        new[key] = value;
+        new
+    };
+    assert!(compare(&record(""), 0)["missing_evidence"].is_null());
+    for (new, why) in [
+        (edited("status", json!("interrupted")), "The new record is incomplete"),
+        (edited("missing_evidence", json!(["The tool echo: no."])), "The tool echo: no."),
+        (record("--protocol 2026-07-28"), "In 2025-11-25, only the base record tested discovery"),
+    ] {
+        let missing = compare(&new, 3)["missing_evidence"].to_string();
+        assert!(missing.contains(why), "{missing}");
+    }
+
+    let crash = json!({"id": "crash/exit-status-1", "rule": "crash", "level": "should", "accepted": false,
+        "message": "", "specification": "", "expected": "", "observed": "", "reproducer": "", "case": {}});
+    compare(&edited("findings", json!([crash])), 1);
+}
+
 /// The outcome of a feature in each revision that has it, newest first.
 fn outcomes(result: &Value, name: &str) -> Vec<Value> {
     let revisions = result["release"]["revisions"].as_array().unwrap().iter();

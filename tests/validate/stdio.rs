@@ -1,15 +1,23 @@
 //! Processes that crash, fall silent, remember or chatter: the reference server behind a shell loop.
 
-use std::process::Command;
+use std::{process::Command, time::Duration};
 
-use mcpvolley::{result::Document, scenario::Target};
+use mcpvolley::{
+    Revision,
+    result::{Document, Status},
+    scenario::Target,
+};
 
 use crate::{check, each, findings, fuzz, ids, naming, support::command::BINARY};
 
 /// `cases` are the arms of a `case` on each line, which may change it, skip it or exit.
 fn filtered(cases: &str) -> Target {
+    filtered_in("modern", cases)
+}
+
+fn filtered_in(era: &str, cases: &str) -> Target {
     let script = format!(
-        r#"exec 3>&1; mkfifo "$0/$$"; "$1" serve --stdio --era modern <"$0/$$" & exec >"$0/$$"; rm "$0/$$"
+        r#"exec 3>&1; mkfifo "$0/$$"; "$1" serve --stdio --era {era} <"$0/$$" & exec >"$0/$$"; rm "$0/$$"
         while IFS= read -r line; do case $line in {cases} esac; printf '%s\n' "$line"; done"#
     );
     let directory = std::env::temp_dir();
@@ -24,10 +32,12 @@ fn steps(document: &Document) -> usize {
 fn the_reference_server_gives_no_finding_in_any_era() {
     each(&["modern", "legacy", "dual"], |era| {
         let target = Target::command([BINARY, "serve", "--stdio", "--era", era]).unwrap();
-        let found = [fuzz(&target, &naming(&["book"]), 1500), check(&target, &naming(&["book"]))];
+        // The legacy handshake declares no elicitation, without which `book` cannot succeed.
+        let options = naming(&[if *era == "legacy" { "add" } else { "book" }]);
+        let found = [fuzz(&target, &options, 1500), check(&target, &options)];
         found
             .iter()
-            .any(|one| !ids(one).is_empty())
+            .any(|one| !ids(one).is_empty() || one.status != Status::Passed)
             .then(|| format!("{era}: {:?}", found.each_ref().map(ids)))
     });
 }
@@ -36,11 +46,50 @@ fn the_reference_server_gives_no_finding_in_any_era() {
 fn a_crash_is_one_finding_with_its_last_words_and_the_campaign_goes_on() {
     let document = check(&filtered("''|*'}x') echo 'cannot parse' >&2; exit 3;;"), &naming(&[]));
     assert_eq!(ids(&document), ["should crash/exit-status-3"]);
+    assert_eq!(document.status, Status::Failed);
     assert!(findings(&document)[0].observed.contains("cannot parse"));
     assert!(document.body.validation().unwrap().cases > 300);
     let again =
         Command::new("sh").args(["-c", &findings(&document)[0].reproducer]).output().unwrap();
     assert_eq!(again.status.code(), Some(3));
+}
+
+#[test]
+fn a_crash_that_happens_only_once_still_fails() {
+    let here = tempfile::tempdir().unwrap();
+    let once = format!("*'}}x') mkdir '{}/seen' 2>/dev/null && exit 4;;", here.path().display());
+    let document = check(&filtered(&once), &naming(&[]));
+    assert_eq!(
+        (document.status, ids(&document)),
+        (Status::Failed, vec!["should crash/exit-status-4".to_owned()])
+    );
+}
+
+#[test]
+fn a_process_that_stops_answering_fails() {
+    // After a handshake the process is known to have started, so it is given no time for that.
+    let deaf = filtered_in("legacy", "*'}x') cat >/dev/null;;");
+    let (timeout, protocol) = (Duration::from_secs(4), Some(Revision::LATEST_LEGACY));
+    let document = check(&Target { timeout, protocol, ..deaf }, &naming(&[]));
+    assert_eq!(document.status, Status::Failed);
+    assert!(
+        ids(&document).contains(&"should crash/unresponsive".to_owned()),
+        "{:?}",
+        ids(&document)
+    );
+}
+
+#[test]
+fn a_process_that_a_request_before_the_handshake_ends_fails() {
+    let script = r#"IFS= read -r first; case $first in *'"tools/call"'*) exit 5;; esac
+        { printf '%s\n' "$first"; cat; } | "$0" serve --stdio --era legacy"#;
+    let target = Target::command(["sh", "-c", script, BINARY]).unwrap();
+    let target = Target { protocol: Some(Revision::LATEST_LEGACY), ..target };
+    let document = check(&target, &naming(&[]));
+    assert_eq!(
+        (document.status, ids(&document)),
+        (Status::Failed, vec!["should crash/exit-status-5".to_owned()])
+    );
 }
 
 #[test]

@@ -46,19 +46,19 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// A few words that fit after "3 cases" or "3 rules".
+    /// A few words that fit after "the cases were" or "the rules were".
     pub fn describe(self) -> &'static str {
         match self {
             Self::Unauthorized => "refused for their credentials",
             Self::RateLimited => "refused by a rate limit or quota",
             Self::SessionLost => "refused for an unknown session",
-            Self::TimedOut => "timed out",
-            Self::ServerDown => "due while the server was down",
+            Self::TimedOut => "not answered in time",
+            Self::ServerDown => "not sent, as the server was down",
             Self::RequestFailed => "held up by an earlier request that failed",
             Self::TooSlow => "too slow",
             Self::NoToolAllowed => "in need of a tool that may be called",
             Self::NotApplicable => {
-                "in need of another transport, era, tool or command, or more cases"
+                "left out, as they need another transport, era, tool or command, or more cases"
             }
             Self::NotReproduced => "broken once, and not on a second try",
             Self::OwnLimit => "past a limit of mcpvolley or this machine",

@@ -212,7 +212,7 @@ fn describe_rules(Validation { rules, findings, .. }: &Validation, outline: &mut
         by_reason.entry(reason).or_default().push(rule.rule.as_str());
     }
     for (reason, ids) in by_reason {
-        text += &format!(" Left out, as {}: {}.", reason.describe(), ids.join(", "));
+        text += &format!(" These were {}: {}.", reason.describe(), ids.join(", "));
     }
     outline.section("Rules").paragraph(text);
     let mut table = Table::new(["rule", "level", "cases"]);

@@ -7,14 +7,23 @@ use crate::{
 };
 
 pub fn describe(comparison: &ReleaseComparison, outline: &mut Outline) {
-    let ReleaseComparison { verdict, base_build, new_build, protocol_changes, tool_changes } =
-        comparison;
+    let ReleaseComparison {
+        verdict,
+        base_build,
+        new_build,
+        protocol_changes,
+        tool_changes,
+        missing_evidence,
+    } = comparison;
     let all = || protocol_changes.iter().chain(tool_changes);
     let breaking: Vec<_> =
         all().filter(|one| one.breaking).map(|one| one.subject.clone()).collect();
     outline.title = "compare releases".into();
     outline.verdict = verdict.to_string().into();
     outline.headline = match breaking.len() as u64 {
+        0 if !missing_evidence.is_empty() => {
+            "Evidence is missing, so a breaking change may have gone unseen.".to_owned()
+        }
         0 => format!("{}, none of them breaking.", Unit::count(all().count() as u64, "change")),
         count => {
             format!("{}: {}.", Unit::count(count, "breaking change"), super::first_few(breaking))
@@ -23,6 +32,11 @@ pub fn describe(comparison: &ReleaseComparison, outline: &mut Outline) {
     .into();
     outline.fact("base", build(base_build));
     outline.fact("new", build(new_build));
+
+    let section = outline.section("Missing evidence");
+    for line in missing_evidence {
+        section.paragraph(line);
+    }
 
     let mut data = Table::new(["area", "subject", "change", "breaking"]);
     for (title, changes) in [("Protocol changes", protocol_changes), ("Tool changes", tool_changes)]

@@ -7,13 +7,13 @@ use serde_json::Value;
 use super::{Verdict, schemas};
 use crate::{
     protocol::rules::Level,
-    result::{Finding, Release, Validation},
+    result::{Document, FeatureOutcome, Finding, Release, Status, Support, Validation},
 };
 
 /// Two release records, and each difference between them.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ReleaseComparison {
-    /// `regressed` when a change is breaking, or else `unchanged`.
+    /// `regressed` when a change is breaking, `inconclusive` when evidence is missing, or else `unchanged`.
     pub verdict: Verdict,
     /// The labels of the earlier record.
     pub base_build: Build,
@@ -23,6 +23,9 @@ pub struct ReleaseComparison {
     pub protocol_changes: Vec<Difference>,
     /// Of the tools and their schemas.
     pub tool_changes: Vec<Difference>,
+    /// What the records did not test, so that a breaking change could have gone unseen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_evidence: Vec<String>,
 }
 
 /// The labels of a release record.
@@ -55,25 +58,67 @@ impl Difference {
 
 impl ReleaseComparison {
     /// `None` unless both results hold a release record.
-    pub fn new(base: &Validation, new: &Validation) -> Option<Self> {
+    pub fn new(base: &Document, new: &Document) -> Option<Self> {
+        let mut missing_evidence: Vec<_> =
+            [("base", base), ("new", new)].into_iter().filter_map(incomplete).collect();
+        let (base, new) = (base.body.validation()?, new.body.validation()?);
         let (before, after) = (base.release.as_ref()?, new.release.as_ref()?);
+        missing_evidence.extend(not_tested_again(before, after));
         let mut protocol_changes = protocol(before, after);
-        protocol_changes.extend(findings(&base.findings, &new.findings));
+        protocol_changes.extend(findings(base, new));
         let tool_changes = schemas::tools(&before.tools, &after.tools);
-        let breaks = protocol_changes.iter().chain(&tool_changes).any(|one| one.breaking);
+        let verdict = if protocol_changes.iter().chain(&tool_changes).any(|one| one.breaking) {
+            Verdict::Regressed
+        } else if missing_evidence.is_empty() {
+            Verdict::Unchanged
+        } else {
+            Verdict::Inconclusive
+        };
         let build = |release: &Release| Build {
             server_build: release.server_build.clone(),
             sdk_version: release.sdk_version.clone(),
             host_builds: release.host_builds.clone(),
         };
         Some(Self {
-            verdict: if breaks { Verdict::Regressed } else { Verdict::Unchanged },
+            verdict,
             base_build: build(before),
             new_build: build(after),
             protocol_changes,
             tool_changes,
+            missing_evidence,
         })
     }
+}
+
+/// Why a record cannot show that nothing broke, if its own check lacked evidence.
+fn incomplete((side, record): (&str, &Document)) -> Option<String> {
+    let missing = &record.body.validation()?.missing_evidence;
+    let is_whole = missing.is_empty() && matches!(record.status, Status::Passed | Status::Failed);
+    let line =
+        format!("The {side} record is incomplete, so run its check again. {}", missing.join(" "));
+    (!is_whole).then(|| line.trim_end().to_owned())
+}
+
+/// For each revision that is still accepted, the features that only the base record tried.
+fn not_tested_again(base: &Release, new: &Release) -> Vec<String> {
+    fn tried(support: &Support) -> impl Iterator<Item = &str> {
+        let tried = support.features.iter().filter(|one| one.outcome != FeatureOutcome::Untested);
+        tried.map(|one| one.name.as_str())
+    }
+    let each = |before: &Support| {
+        let after = new.revisions.iter().find(|one| one.revision == before.revision);
+        let again: Vec<_> = after.into_iter().flat_map(tried).collect();
+        let names: Vec<_> = tried(before).filter(|name| !again.contains(name)).collect();
+        (!names.is_empty() && after.is_none_or(|after| after.accepted)).then(|| {
+            format!(
+                "In {}, only the base record tested {}. Check both builds with the same flags; \
+                the new record says why each is untested.",
+                before.revision,
+                names.join(", ")
+            )
+        })
+    };
+    base.revisions.iter().filter_map(each).collect()
 }
 
 fn protocol(base: &Release, new: &Release) -> Vec<Difference> {
@@ -94,6 +139,7 @@ fn protocol(base: &Release, new: &Release) -> Vec<Difference> {
                 ((true, false), _) => ("is no longer accepted", true),
                 ((false, true), _) => ("is now accepted", false),
                 (_, (Some(true), Some(false))) => ("no longer works", true),
+                (_, (None, Some(false))) => ("does not work, and was not seen to before", false),
                 (_, (Some(false), Some(true))) => ("now works", false),
                 _ if before.advertised == after.advertised => continue,
                 _ if after.advertised => ("is now advertised", false),
@@ -134,17 +180,21 @@ fn capabilities(all: &Value) -> Vec<String> {
     names
 }
 
-fn findings(base: &[Finding], new: &[Finding]) -> Vec<Difference> {
-    let is_in = |all: &[Finding], one: &Finding| {
-        all.iter().any(|other| other.id == one.id && other.level >= one.level)
+fn findings(base: &Validation, new: &Validation) -> Vec<Difference> {
+    let is_known = |one: &&Finding| {
+        base.findings.iter().any(|other| other.id == one.id && other.level >= one.level)
     };
-    let added = new.iter().filter(|one| !is_in(base, one)).map(|one| {
-        Difference::new(
-            &one.id,
-            format!("is a new {} finding", one.level),
-            (one.level == Level::Must || one.fails_audit()) && !one.accepted,
-        )
+    let added = new.findings.iter().filter(|one| !is_known(one)).map(|one| {
+        let breaking =
+            (one.level == Level::Must || one.is_crash() || one.fails_audit()) && !one.accepted;
+        Difference::new(&one.id, format!("is a new {} finding", one.level), breaking)
     });
-    let gone = base.iter().filter(|one| new.iter().all(|other| other.id != one.id));
-    added.chain(gone.map(|one| Difference::new(&one.id, "is no longer found", false))).collect()
+    let gone =
+        base.findings.iter().filter(|one| new.findings.iter().all(|other| other.id != one.id));
+    let gone = gone.map(|one| {
+        let was_tested = new.rules.iter().any(|rule| rule.rule == one.rule && rule.cases > 0);
+        let change = if was_tested { "is no longer found" } else { "was not tested again" };
+        Difference::new(&one.id, change, false)
+    });
+    added.chain(gone).collect()
 }

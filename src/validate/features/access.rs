@@ -11,7 +11,7 @@ use crate::{
     validate::{
         cases::Step,
         findings::{Detail, ResponseRule},
-        link::Answer,
+        link::{Answer, End},
         peer::{Patience, Peer},
     },
 };
@@ -43,6 +43,15 @@ impl FeatureCheck<'_, '_> {
     pub(super) async fn handshake(&mut self) -> Flow {
         let ground = self.peer.ground;
         let answer = self.as_stranger(&ground.ways[0], false).await?;
+        if let End::Exited { status, .. } = &answer.end {
+            let how = (Should, Detail::Exit(status.clone()));
+            self.require(
+                ResponseRule::Survive,
+                how,
+                "the process lives on",
+                Some(answer.to_string()),
+            )?;
+        }
         let seen = answer.result().map(|_| answer.to_string());
         self.require(
             ResponseRule::Handshake,

@@ -23,7 +23,7 @@ pub struct Tally {
 struct Counts {
     tested: u64,
     held: u64,
-    /// What kept the latest blocked case from testing the rule.
+    /// What kept a case from testing the rule. A rate limit, which bears on the verdict, is never replaced.
     blocked: Option<Reason>,
 }
 
@@ -50,7 +50,10 @@ impl Tally {
         }
         if let Some((reason, rules)) = evidence.blocked {
             *self.blocked.entry(reason).or_default() += 1;
-            rules.iter().for_each(|rule| self.rules[rule.index()].blocked = Some(reason));
+            for rule in rules.iter() {
+                let blocked = &mut self.rules[rule.index()].blocked;
+                *blocked = blocked.filter(|known| *known == Reason::RateLimited).or(Some(reason));
+            }
         }
     }
 

@@ -15,7 +15,7 @@ use super::{
     findings::{Evidence, Untested, triage},
     ground::Ground,
     judge::{Exchange, judge},
-    link::{Answer, End, Link, Sent},
+    link::{Answer, End, Link, Response, Sent},
 };
 use crate::{
     client::Way,
@@ -171,13 +171,16 @@ impl Peer<'_> {
         let Some(tool) = is_valid.then(|| ground.tool(&step.request.base)).flatten() else {
             return;
         };
-        health.note_call(&tool.name, || match (patience, &answer.end) {
-            _ if answer.result().is_some() && !answer.is_tool_error() => Ok(()),
-            (Patience::Within(limit), End::Hang) if limit < ground.target.timeout => {
-                Err(Untested::new(Reason::TooSlow, format!("the first took over {limit:?}")))
+        let outcome = match (patience, &answer.end) {
+            (_, End::Response(Response { outcome: Ok(_), .. })) if !answer.is_tool_error() => {
+                Ok(())
             }
-            _ => Err(judged.failure("the first")),
-        });
+            (Patience::Within(limit), End::Hang) if limit < ground.target.timeout => {
+                Err(Untested::new(Reason::TooSlow, format!("call took over {limit:?}")))
+            }
+            _ => Err(judged.failure("call")),
+        };
+        health.note_call(&tool.name, outcome);
     }
 
     /// Every request passes through here, and so past the guard.

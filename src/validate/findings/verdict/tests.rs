@@ -1,7 +1,7 @@
 use fastrand::Rng;
 
 use super::{
-    super::{AnyRule, AnyRules, Evidence},
+    super::{AnyRule, Evidence},
     *,
 };
 use crate::protocol::{Revision, rules::Rule};
@@ -22,8 +22,9 @@ fn pick<T: Clone>(rng: &mut Rng, all: &[T]) -> T {
     all[rng.usize(..all.len())].clone()
 }
 
+/// Few rules are drawn, so that cases often bear on the same one.
 fn rule(rng: &mut Rng) -> AnyRule {
-    AnyRule::all().nth(rng.usize(..AnyRule::COUNT)).unwrap()
+    AnyRule::all().step_by(16).nth(rng.usize(..AnyRule::COUNT / 16)).unwrap()
 }
 
 fn held(rule: impl Into<AnyRule>) -> Evidence {
@@ -117,7 +118,9 @@ fn more_broken_evidence_never_improves_a_verdict() {
             match rng.u8(..4) {
                 0 => observed.findings.push(breach(rng)),
                 1 => observed.tally.count(&broken(rule(rng))),
-                2 => observed.tally.count(&Evidence::blocked(pick(rng, &REASONS), AnyRules::NONE)),
+                2 => {
+                    observed.tally.count(&Evidence::blocked(pick(rng, &REASONS), rule(rng).into()))
+                }
                 _ => observed.gaps.push(gap(rng)),
             }
             assert!(decide(&observed, fail_on).status >= before, "{observed:?}");
