@@ -4,7 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     future::poll_fn,
     pin::{Pin, pin},
-    task::{Context, Poll},
+    task::{Context, Poll, Waker, ready},
     time::{Duration, Instant},
 };
 
@@ -14,7 +14,20 @@ use tokio::{task::unconstrained, time::Sleep};
 pub struct Deadline {
     at: Cell<Instant>,
     halted: Cell<bool>,
-    timer: RefCell<Pin<Box<Sleep>>>,
+    timer: RefCell<Timer>,
+}
+
+struct Timer {
+    sleep: Pin<Box<Sleep>>,
+    /// The task that the sleep is known to wake.
+    wakes: Option<Waker>,
+}
+
+impl Timer {
+    fn reset(&mut self, at: Instant) {
+        self.sleep.as_mut().reset(at.into());
+        self.wakes = None;
+    }
 }
 
 /// Why a call was cut short.
@@ -30,7 +43,10 @@ impl Default for Deadline {
         Self {
             at: Cell::new(now),
             halted: Cell::new(false),
-            timer: RefCell::new(Box::pin(tokio::time::sleep_until(now.into()))),
+            timer: RefCell::new(Timer {
+                sleep: Box::pin(tokio::time::sleep_until(now.into())),
+                wakes: None,
+            }),
         }
     }
 }
@@ -43,7 +59,7 @@ impl Deadline {
     #[inline]
     pub fn set(&self, at: Instant) {
         if at < self.at.replace(at) {
-            self.timer.borrow_mut().as_mut().reset(at.into());
+            self.timer.borrow_mut().reset(at);
         }
     }
 
@@ -54,32 +70,53 @@ impl Deadline {
     /// Cuts what is being guarded, and all that is guarded later.
     pub fn halt(&self) {
         self.halted.set(true);
-        self.timer.borrow_mut().as_mut().reset(tokio::time::Instant::now());
+        self.timer.borrow_mut().reset(Instant::now());
     }
 
+    /// Runs `work` up to the deadline. When that has come, `extension` may move it.
     #[inline]
     pub fn guard<F: Future>(
         &self,
         mut work: Pin<&mut F>,
+        mut extension: impl FnMut() -> Duration,
     ) -> impl Future<Output = Result<F::Output, Cut>> {
-        poll_fn(move |context| match work.as_mut().poll(context) {
-            Poll::Ready(output) => Poll::Ready(Ok(output)),
-            Poll::Pending => self.poll_cut(context).map(Err),
+        poll_fn(move |context| {
+            if let Poll::Ready(output) = work.as_mut().poll(context) {
+                return Poll::Ready(Ok(output));
+            }
+            loop {
+                match ready!(self.poll_cut(context)) {
+                    Cut::Expired
+                        if let more = extension()
+                            && !more.is_zero() =>
+                    {
+                        self.extend(more)
+                    }
+                    cut => return Poll::Ready(Err(cut)),
+                }
+            }
         })
     }
 
+    #[inline]
     fn poll_cut(&self, context: &mut Context<'_>) -> Poll<Cut> {
         if self.halted.get() {
             return Poll::Ready(Cut::Halted);
         }
         let mut timer = self.timer.borrow_mut();
+        if timer.wakes.as_ref().is_some_and(|task| task.will_wake(context.waker()))
+            && !timer.sleep.is_elapsed()
+        {
+            return Poll::Pending;
+        }
         // A server that never pauses uses up the task's budget, which must not hide the deadline.
-        while pin!(unconstrained(timer.as_mut())).poll(context).is_ready() {
-            if timer.deadline().into_std() >= self.at.get() {
+        while pin!(unconstrained(timer.sleep.as_mut())).poll(context).is_ready() {
+            if timer.sleep.deadline().into_std() >= self.at.get() {
                 return Poll::Ready(Cut::Expired);
             }
-            timer.as_mut().reset(self.at.get().into());
+            timer.reset(self.at.get());
         }
+        timer.wakes = Some(context.waker().clone());
         Poll::Pending
     }
 }

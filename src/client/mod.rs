@@ -1,6 +1,7 @@
 //! Drives the protocol's state machines over a transport: negotiation, sessions, routing and rounds.
 
 mod answer;
+mod call;
 mod caller;
 mod context;
 mod deadline;
@@ -23,7 +24,8 @@ use std::{
     rc::Rc,
 };
 
-pub use caller::{Caller, Progress};
+pub use call::Wait;
+pub use caller::Caller;
 pub use context::{Context, Journal};
 pub use deadline::{Cut, Deadline};
 pub use probe::{Probed, probe};

@@ -43,6 +43,13 @@ impl Gate {
         is_free.then_some(Seat { held: true })
     }
 
+    /// Whether `seat` is held, now that it has been filled if that takes no waiting.
+    #[inline]
+    pub fn try_hold(&self, seat: &mut Seat) -> bool {
+        seat.held = seat.held || self.try_enter().is_some();
+        seat.held
+    }
+
     pub async fn enter(&self, seat: &mut Seat) {
         if let (Some(seats), false) = (&self.seats, seat.held) {
             seats.acquire().await.expect("the semaphore is never closed").forget();

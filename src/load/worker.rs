@@ -89,7 +89,9 @@ impl Worker {
     pub async fn rest(&self, caller: &Caller, until: Instant) -> bool {
         let deadline = &caller.trace.deadline;
         deadline.set(until + self.timeout);
-        let _ = deadline.guard(pin!(self.client.context().timer.sleep_until(until))).await;
+        let _ = deadline
+            .guard(pin!(self.client.context().timer.sleep_until(until)), || Duration::ZERO)
+            .await;
         !self.is_stopped()
     }
 
@@ -110,7 +112,7 @@ impl Worker {
                 (Some(timing.planned), timing.is_measured, waited.then_some(timing.lag))
             }
         };
-        let mut is_counted = planned.is_some();
+        let (mut is_counted, deadline) = (planned.is_some(), Rc::clone(&caller.trace.deadline));
         let finish = loop {
             let step = &self.script.steps[index];
             self.client.begin(caller, step);
@@ -126,13 +128,34 @@ impl Worker {
             if !std::mem::take(&mut is_counted) {
                 self.recorder.borrow_mut().scheduled(&timing);
             }
-            let (outcome, ended) = self
-                .call(caller, &mut seat, step, &mut timing, settled_lag.take().is_some(), now)
-                .await;
+            let (outcome, ended) =
+                match self.attempt(caller, step, &timing, settled_lag.take().is_some(), now) {
+                    Err(outcome) => (outcome, now),
+                    Ok(attempt) => {
+                        let seated = match self.gate.try_hold(&mut seat) {
+                            true => Ok(now),
+                            false => {
+                                Box::pin(self.await_seat(&mut seat, &timing, &deadline, &attempt))
+                                    .await
+                            }
+                        };
+                        let finished = match seated {
+                            Err(cut) => Err(cut),
+                            Ok(now) => {
+                                let wait = async |trace: &mut _, wait| {
+                                    self.between_rounds(trace, wait, &mut seat, &mut timing).await
+                                };
+                                let call = pin!(self.client.call(caller, step, now, wait));
+                                deadline.guard(call, self.extension(&attempt)).await
+                            }
+                        };
+                        self.conclude(caller, &attempt, finished, seat.is_held(), &mut timing)
+                    }
+                };
             self.recorder.borrow_mut().ended(&timing, &outcome, Some(&caller.trace), ended);
             let mut finish = Finish { at: ended, sent_nothing: caller.trace.visits.is_empty() };
             if !caller.trace.is_settled() {
-                finish.at = self.settle(caller, &timing).await;
+                finish.at = self.settle(&mut caller.trace, &timing).await;
             }
             let (Outcome::Ok, Some(next)) = (outcome, steps.next()) else { break finish };
             let think = self.script.steps[next].think;

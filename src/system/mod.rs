@@ -3,6 +3,7 @@
 pub mod child;
 pub mod fleet;
 pub mod platform;
+pub mod poller;
 pub mod resources;
 pub mod signals;
 pub mod timer;

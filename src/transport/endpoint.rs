@@ -2,16 +2,11 @@
 
 use std::{io, net::SocketAddr, path::PathBuf, sync::Arc};
 
-use rustls::{ClientConfig, pki_types::ServerName};
-use tokio::net::TcpStream;
-use tokio_rustls::{TlsConnector, client::TlsStream};
-use tokio_util::either::Either;
+use rustls::{ClientConfig, ClientConnection, pki_types::ServerName};
 use url::{Host, Position, Url};
 
 use super::{Bearer, Error, Request, Resolver, Socket, Verb, tls};
 use crate::scenario::{Http2, Target};
-
-pub type Stream = Either<Socket, Box<TlsStream<Socket>>>;
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {
@@ -185,40 +180,36 @@ impl Endpoint {
             .for_each(|part| out.extend_from_slice(part.as_bytes()));
     }
 
-    pub async fn connect(&self) -> Result<Stream, Error> {
+    pub async fn connect(&self) -> Result<Socket, Error> {
         let authority = &self.url[Position::BeforeHost..Position::AfterPort];
-        let tcp = self
+        let socket = self
             .connect_tcp()
             .await
             .map_err(|error| Error::opening(format_args!("connect to {authority}"), &error))?;
-        let Some((config, name)) = &self.tls else { return Ok(Either::Left(tcp)) };
-        let tls = TlsConnector::from(Arc::clone(config)).connect(name.clone(), tcp).await.map_err(
-            |error| {
-                let hint = tls::remedy(&error).unwrap_or_default();
-                Error::Unreachable(format!(
-                    "the TLS handshake with {authority} failed: {error}{hint}"
-                ))
-            },
-        )?;
-        if self.http2 && tls.get_ref().1.alpn_protocol() != Some(b"h2") {
+        let Some((config, name)) = &self.tls else { return Ok(socket) };
+        let handshake = async {
+            let tls = ClientConnection::new(Arc::clone(config), name.clone());
+            socket.start_tls(tls.map_err(io::Error::other)?).await
+        };
+        let protocol = handshake.await.map_err(|error| {
+            let hint = tls::remedy(&error).unwrap_or_default();
+            Error::Unreachable(format!("the TLS handshake with {authority} failed: {error}{hint}"))
+        })?;
+        if self.http2 && protocol.as_deref() != Some(b"h2") {
             return Err(Error::Unreachable(format!("{authority} does not offer HTTP/2")));
         }
-        Ok(Either::Right(Box::new(tls)))
+        Ok(socket)
     }
 
     async fn connect_tcp(&self) -> io::Result<Socket> {
         let mut first_error = None;
         for address in self.pinned.map_or_else(|| self.resolver.candidates(), |one| vec![one]) {
-            match TcpStream::connect(address).await {
-                // With no listener, a loopback connection can be given its own port, and meet itself.
-                Ok(stream) if stream.local_addr()? == address => {
-                    first_error.get_or_insert(io::ErrorKind::ConnectionRefused.into());
-                }
-                Ok(stream) => {
+            match Socket::connect(address).await {
+                Ok(socket) => {
                     if self.pinned.is_none() {
                         self.resolver.prefer(address);
                     }
-                    return Socket::new(stream);
+                    return Ok(socket);
                 }
                 // A machine without IPv6 says this of `::1`, and the next address tells more.
                 Err(error)

@@ -34,7 +34,7 @@ pub enum Slot {
     Two(http2::Lease),
 }
 
-/// A reply whose head has arrived. Dropping it before its end closes the stream, which cancels the request.
+/// The reply to a request. Dropping it before its end closes the stream, which cancels the request.
 pub enum Response {
     One(Box<http1::Connection>),
     Two(Box<http2::Reply>),
@@ -90,26 +90,30 @@ impl Http {
         }
     }
 
+    /// Writes a request. [`Response::poll_head`] comes next.
     #[inline]
-    pub async fn send(&self, slot: Slot, request: &Request<'_>) -> Result<Response, Error> {
-        let authorized = self.endpoint.bearer.as_ref().map(|bearer| (bearer, Instant::now()));
-        let response = match slot {
+    pub(super) fn send(&self, slot: Slot, request: &Request<'_>) -> Result<Response, Error> {
+        match slot {
             Slot::One(mut connection) => {
-                self.endpoint.write_head(request, connection.request());
-                let mut body = connection.add_body(request.body);
-                poll_fn(|context| connection.poll_send(context, &mut body)).await?;
-                Response::One(connection)
+                connection.send(|output| self.endpoint.write_head(request, output), request.body);
+                Ok(Response::One(connection))
             }
-            Slot::Two(lease) => Response::Two(
-                Box::pin(self.multiplexed.send(lease, &self.endpoint, request)).await?,
-            ),
-        };
-        // A 401 promises that nothing was done, so the request can go again with a newer token.
-        if let Some((bearer, sent)) = authorized
-            && response.head().status == 401
+            Slot::Two(lease) => {
+                self.multiplexed.send(lease, &self.endpoint, request).map(Response::Two)
+            }
+        }
+    }
+
+    /// A 401 promises that nothing was done, so with a newer token the request counts as unsent.
+    pub(super) async fn unless_token_renewed(
+        &self,
+        response: Response,
+        sent: Instant,
+    ) -> Result<Response, Error> {
+        if let (Some(bearer), 401) = (&self.endpoint.bearer, response.head().status)
             && Box::pin(bearer.renew(sent)).await
         {
-            Box::pin(self.drain(response)).await;
+            self.drain(response).await;
             return Err(Error::Unsent);
         }
         Ok(response)
@@ -118,8 +122,14 @@ impl Http {
     /// Reserves and sends, for requests that are not measured.
     pub async fn fetch(&self, request: &Request<'_>) -> Result<Response, Error> {
         let mut refusals = 0;
+        let attempt = async || {
+            let slot = self.reserve().await?;
+            let (sent, mut response) = (Instant::now(), self.send(slot, request)?);
+            poll_fn(|context| response.poll_head(context, request.body)).await?;
+            self.unless_token_renewed(response, sent).await
+        };
         while refusals < MAX_ATTEMPTS {
-            match self.send(self.reserve().await?, request).await {
+            match attempt().await {
                 Err(Error::Unsent) => refusals += 1,
                 Err(Error::Displaced) => {}
                 outcome => return outcome,
@@ -156,6 +166,19 @@ impl Http {
 }
 
 impl Response {
+    /// Waits for the head. `body` is that of the request, which may still have to be sent.
+    #[inline]
+    pub(super) fn poll_head(
+        &mut self,
+        context: &mut Context<'_>,
+        body: &[u8],
+    ) -> Poll<Result<(), Error>> {
+        match self {
+            Self::One(connection) => connection.poll_head(context, body),
+            Self::Two(reply) => reply.poll_head(context),
+        }
+    }
+
     pub fn head(&self) -> &Head {
         match self {
             Self::One(connection) => connection.head(),
@@ -183,10 +206,11 @@ impl Response {
         }
     }
 
-    /// When the reply began to arrive, if it came in several pieces over HTTP/1.1.
-    pub fn first_bytes_at(&self) -> Option<Instant> {
+    /// When the first and the latest bytes of the reply were read.
+    #[inline]
+    pub fn read_between(&self) -> Option<(Instant, Instant)> {
         match self {
-            Self::One(connection) => connection.first_bytes_at(),
+            Self::One(connection) => connection.read_between(),
             Self::Two(_) => None,
         }
     }

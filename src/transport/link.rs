@@ -24,6 +24,8 @@ pub struct Reservation(Option<Slot>);
 pub enum Incoming {
     Http(Response),
     Channel(Waiter),
+    /// An HTTP+SSE post that has yet to be accepted. Its reply may overtake the acceptance.
+    Posted(Box<(Response, Waiter)>),
 }
 
 impl Link {
@@ -81,21 +83,42 @@ impl Link {
         }
     }
 
+    /// Writes a request. Over HTTP, [`Incoming::poll_head`] then waits for the server to take it.
     #[inline]
-    pub async fn send(
+    pub fn send(
         &self,
         reservation: Reservation,
         id: u64,
         request: &Request<'_>,
     ) -> Result<Incoming, Error> {
-        match (self, reservation.0) {
-            (Self::Http(http), Some(slot)) => http.send(slot, request).await.map(Incoming::Http),
-            (Self::Sse(sse), Some(slot)) => Box::pin(post_and_expect(sse, slot, id, request)).await,
+        Ok(match (self, reservation.0) {
+            (Self::Http(http), Some(slot)) => Incoming::Http(http.send(slot, request)?),
+            (Self::Sse(sse), Some(slot)) => {
+                let post = sse.http.send(slot, &Request { path: Some(&sse.path), ..*request })?;
+                Incoming::Posted(Box::new((post, sse.channel.expect(id))))
+            }
             (Self::Stdio(process), _) => {
                 process.write_line(request.body);
-                Ok(Incoming::Channel(process.channel().expect(id)))
+                Incoming::Channel(process.channel().expect(id))
             }
             (_, None) => unreachable!("an HTTP link reserves a connection"),
+        })
+    }
+
+    /// What a head may call for: a newer token, or on HTTP+SSE the move to the shared stream.
+    pub async fn follow_up(&self, incoming: Incoming, sent: Instant) -> Result<Incoming, Error> {
+        let (http, response, waiter) = match (self.http(), incoming) {
+            (Some(http), Incoming::Http(response)) => (http, response, None),
+            (Some(http), Incoming::Posted(posted)) => (http, posted.0, Some(posted.1)),
+            (_, incoming) => return Ok(incoming),
+        };
+        let response = http.unless_token_renewed(response, sent).await?;
+        match waiter.filter(|_| response.head().is_success()) {
+            Some(waiter) => {
+                http.drain(response).await;
+                Ok(Incoming::Channel(waiter))
+            }
+            None => Ok(Incoming::Http(response)),
         }
     }
 
@@ -117,29 +140,30 @@ impl Link {
     }
 }
 
-async fn post_and_expect(
-    sse: &SseLink,
-    slot: Slot,
-    id: u64,
-    request: &Request<'_>,
-) -> Result<Incoming, Error> {
-    // The reply may overtake the acceptance of the post.
-    let waiter = sse.channel.expect(id);
-    let response = sse.http.send(slot, &Request { path: Some(&sse.path), ..*request }).await?;
-    if !response.head().is_success() {
-        return Ok(Incoming::Http(response));
-    }
-    sse.http.drain(response).await;
-    Ok(Incoming::Channel(waiter))
-}
-
 impl Incoming {
+    /// `body` is that of the request, which may still have to be sent.
+    #[inline]
+    pub fn poll_head(&mut self, context: &mut Context<'_>, body: &[u8]) -> Poll<Result<(), Error>> {
+        match self {
+            Self::Http(response) => response.poll_head(context, body),
+            Self::Posted(posted) => posted.0.poll_head(context, body),
+            Self::Channel(_) => Poll::Ready(Ok(())),
+        }
+    }
+
+    /// Whether [`Link::follow_up`] has to come before the messages are read.
+    #[inline]
+    pub fn needs_follow_up(&self) -> bool {
+        matches!(self, Self::Posted(_)) || self.head().is_some_and(|head| head.status == 401)
+    }
+
     /// Moves to the next message. `false` is the end.
     #[inline]
     pub fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
         match self {
             Self::Http(response) => response.poll_advance(context),
             Self::Channel(waiter) => waiter.poll_advance(context),
+            Self::Posted(posted) => posted.1.poll_advance(context),
         }
     }
 
@@ -148,14 +172,16 @@ impl Incoming {
         match self {
             Self::Http(response) => response.body().message(),
             Self::Channel(waiter) => waiter.message(),
+            Self::Posted(posted) => posted.1.message(),
         }
     }
 
-    /// When the current message arrived. Ask at once: HTTP reads the clock here.
+    /// When the current message was read.
     #[inline]
     pub fn arrived(&self) -> Instant {
         match self {
             Self::Channel(waiter) if let Some(arrived) = waiter.arrived() => arrived,
+            Self::Http(response) if let Some((_, latest)) = response.read_between() => latest,
             _ => Instant::now(),
         }
     }
@@ -163,7 +189,7 @@ impl Incoming {
     pub fn response(&self) -> Option<&Response> {
         match self {
             Self::Http(response) => Some(response),
-            Self::Channel(_) => None,
+            Self::Channel(_) | Self::Posted(_) => None,
         }
     }
 

@@ -19,7 +19,7 @@ impl Pool {
     pub fn take(&mut self, now: Instant) -> Option<Box<Connection>> {
         while self.0.pop_front_if(|(expiry, _)| *expiry <= now).is_some() {}
         std::iter::from_fn(|| self.0.pop_back())
-            .find_map(|(_, mut connection)| connection.is_quiet().then_some(connection))
+            .find_map(|(_, connection)| connection.is_quiet().then_some(connection))
     }
 
     #[inline]

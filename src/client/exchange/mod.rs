@@ -41,7 +41,7 @@ enum Aside {
 }
 
 impl Exchange<'_> {
-    /// Sends a request. `now` spares a reading of the clock.
+    /// Sends a request, and over HTTP waits for the head of its reply. `now` spares a reading of the clock.
     #[inline]
     pub async fn send(
         &mut self,
@@ -60,7 +60,18 @@ impl Exchange<'_> {
             self.trace.visits.push(self.replica);
             self.trace.sent_at = Some(now);
             self.trace.in_flight = Some(self.id);
-            match self.link.send(reservation, self.id, &request).await {
+            let sent = match self.link.send(reservation, self.id, &request) {
+                Ok(mut incoming) => {
+                    match poll_fn(|context| incoming.poll_head(context, body)).await {
+                        Ok(()) if incoming.needs_follow_up() => {
+                            Box::pin(self.link.follow_up(incoming, now)).await
+                        }
+                        answered => answered.map(|()| incoming),
+                    }
+                }
+                unsent => unsent,
+            };
+            match sent {
                 Err(unsent @ (transport::Error::Unsent | transport::Error::Displaced)) => {
                     self.trace.visits.pop();
                     self.trace.in_flight = None;
@@ -123,7 +134,7 @@ impl Exchange<'_> {
         let on_the_wire = arrived - self.trace.sent_at.expect("the request was sent");
         self.trace.rounds.push(on_the_wire.saturating_sub(self.trace.thought - thought_before));
         if let (Incoming::Http(response), Some(http)) = (incoming, self.link.http()) {
-            if let Some(first_bytes_at) = response.first_bytes_at() {
+            if let Some((first_bytes_at, _)) = response.read_between() {
                 self.trace.longest_gap = self.trace.longest_gap.max(arrived - first_bytes_at);
             }
             self.trace.trailing =

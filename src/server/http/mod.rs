@@ -123,7 +123,7 @@ async fn accept(listener: TcpListener, routes: Rc<Routes>, counters: Counters) {
         counters.get().connections += 1;
         let (routes, builder) = (routes.clone(), builder.clone());
         tokio::task::spawn_local(async move {
-            let Ok(stream) = Socket::new(stream) else { return };
+            let Ok(stream) = Socket::accepted(stream) else { return };
             let service = service_fn(move |request| {
                 let routes = routes.clone();
                 async move { Ok::<_, Infallible>(routes.respond(request).await) }

@@ -61,6 +61,12 @@ impl Lease {
         connection.streams.update(|streams| streams + 1);
         Self(connection)
     }
+
+    /// The error for a request that the server has not taken. Its connection gets no more.
+    fn untaken(&self, is_behind_others: bool) -> Error {
+        self.0.retired.set(true);
+        if is_behind_others { Error::Displaced } else { Error::Unsent }
+    }
 }
 
 impl Drop for Lease {
@@ -140,7 +146,7 @@ impl Connections {
         Ok(Rc::new(Connection { sender, driver, streams, stream_ended, retired, is_used }))
     }
 
-    pub async fn send(
+    pub fn send(
         &self,
         lease: Lease,
         endpoint: &Endpoint,
@@ -149,24 +155,15 @@ impl Connections {
         let head = self.translator.borrow_mut().head(endpoint, request).map_err(|error| {
             Error::Unreachable(format!("cannot write the request in HTTP/2: {error}"))
         })?;
-        let connection = &lease.0;
-        let is_behind_others = connection.is_used.replace(true);
-        let untaken = || {
-            connection.retired.set(true);
-            if is_behind_others { Error::Displaced } else { Error::Unsent }
-        };
-        let sent = connection.sender.clone().send_request(head, request.body.is_empty());
-        let (reply, mut body) = sent.map_err(|_| untaken())?;
+        let is_behind_others = lease.0.is_used.replace(true);
+        let untaken = |_| lease.untaken(is_behind_others);
+        let sent = lease.0.sender.clone().send_request(head, request.body.is_empty());
+        let (head, mut body) = sent.map_err(untaken)?;
         if !request.body.is_empty() {
-            body.send_data(Bytes::copy_from_slice(request.body), true).map_err(|_| untaken())?;
+            body.send_data(Bytes::copy_from_slice(request.body), true).map_err(untaken)?;
         }
-        match reply.await {
-            Ok(reply) => {
-                Reply::new(reply, self.spare_buffers.borrow_mut().pop().unwrap_or_default(), lease)
-            }
-            Err(error) if was_refused(&error) => Err(untaken()),
-            Err(error) => Err(lost(error)),
-        }
+        let buffers = self.spare_buffers.borrow_mut().pop().unwrap_or_default();
+        Ok(Box::new(Reply { buffers, head, frames: None, lease, is_behind_others }))
     }
 }
 

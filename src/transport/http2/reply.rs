@@ -1,10 +1,13 @@
 //! A reply over HTTP/2.
 
-use std::task::{Context, Poll, ready};
+use std::{
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
 
-use h2::RecvStream;
+use h2::{RecvStream, client::ResponseFuture};
 
-use super::{Lease, lost};
+use super::{Lease, lost, was_refused};
 use crate::{
     transport::{Error, budget::Claim},
     wire::{Body, Head},
@@ -12,8 +15,10 @@ use crate::{
 
 pub struct Reply {
     pub buffers: Box<Buffers>,
-    frames: RecvStream,
-    _lease: Lease,
+    pub(super) head: ResponseFuture,
+    pub(super) frames: Option<RecvStream>,
+    pub(super) lease: Lease,
+    pub(super) is_behind_others: bool,
 }
 
 /// Passed from one reply to the next, as growing them anew costs more than filling them.
@@ -25,32 +30,37 @@ pub struct Buffers {
 }
 
 impl Reply {
-    pub(super) fn new(
-        reply: http::Response<RecvStream>,
-        mut buffers: Box<Buffers>,
-        lease: Lease,
-    ) -> Result<Box<Self>, Error> {
-        let (parts, frames) = reply.into_parts();
-        buffers.head.restart(parts.status.as_u16());
+    pub fn poll_head(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        let reply = ready!(Pin::new(&mut self.head).poll(context)).map_err(|error| {
+            if was_refused(&error) {
+                self.lease.untaken(self.is_behind_others)
+            } else {
+                lost(error)
+            }
+        })?;
+        let ((parts, frames), Buffers { head, body, .. }) =
+            (reply.into_parts(), &mut *self.buffers);
+        head.restart(parts.status.as_u16());
         for (name, value) in &parts.headers {
-            buffers.head.push(name.as_str(), value.as_bytes());
+            head.push(name.as_str(), value.as_bytes());
         }
-        buffers.body.restart(&buffers.head)?;
-        Ok(Box::new(Self { buffers, frames, _lease: lease }))
+        self.frames = Some(frames);
+        Poll::Ready(Ok(body.restart(head)?))
     }
 
     /// Moves the body to its next message. `false` is the end of the reply.
     pub fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
         let Buffers { body, claim, .. } = &mut *self.buffers;
+        let frames = self.frames.as_mut().expect("the head has come");
         while !body.advance()? {
             if body.has_ended() {
                 return Poll::Ready(Ok(false));
             }
             ready!(claim.poll_turn(context));
             if !body.is_inflating() {
-                match ready!(self.frames.poll_data(context)) {
+                match ready!(frames.poll_data(context)) {
                     Some(Ok(data)) => {
-                        self.frames.flow_control().release_capacity(data.len()).map_err(lost)?;
+                        frames.flow_control().release_capacity(data.len()).map_err(lost)?;
                         body.push(&data)?;
                     }
                     // A server that answers before it has read the request may stop it with NO_ERROR.

@@ -1,97 +1,176 @@
-//! A TCP stream whose small reads and writes happen together with those of the thread's other streams.
-//!
-//! A write to a sleeping peer pays to wake it, and writes that come back to back find it awake. And tasks
-//! run faster with no system call between them to push their code out of the caches. A write waits only
-//! for the tasks that are ready to run already.
+//! A TCP or TLS connection with an input and an output buffer, which its thread's event loop fills and empties.
 
-mod reads;
-mod writes;
+mod async_io;
+mod event_loop;
+mod state;
+mod stream;
 
 use std::{
     cell::RefCell,
+    future::poll_fn,
     io,
-    pin::Pin,
+    net::SocketAddr,
     rc::Rc,
     task::{Context, Poll, ready},
+    time::Instant,
 };
 
-use tokio::{
-    io::{AsyncRead, AsyncWrite, Interest, ReadBuf},
-    net::TcpStream,
-};
+use event_loop::EventLoop;
+use rustls::ClientConnection;
+use state::State;
+use stream::Stream;
 
-pub struct Socket(Shared);
+use crate::system::poller::TcpStream;
 
-type Shared = Rc<RefCell<State>>;
-
-struct State {
-    tcp: TcpStream,
-    inbox: reads::Inbox,
-    outbox: writes::Outbox,
+/// One task at a time may wait on it.
+pub struct Socket {
+    state: Rc<RefCell<State>>,
+    event_loop: Rc<RefCell<EventLoop>>,
+    token: usize,
 }
 
 impl Socket {
-    pub fn new(tcp: TcpStream) -> io::Result<Self> {
+    pub async fn connect(address: SocketAddr) -> io::Result<Self> {
+        // The loop needs a descriptor too, and is the last that should go without.
+        let event_loop = EventLoop::current()?;
+        let socket = Self::watched(TcpStream::connect(address)?, event_loop)?;
+        socket
+            .retry(|stream| {
+                if !stream.is_writable() {
+                    return Err(io::ErrorKind::WouldBlock.into());
+                }
+                let tcp = stream.tcp_mut();
+                match tcp.take_error()? {
+                    Some(error) => Err(error),
+                    // With no listener, a loopback connection can be given its own port, and meet itself.
+                    None if tcp.local_addr()? == address => {
+                        Err(io::ErrorKind::ConnectionRefused.into())
+                    }
+                    None => tcp.set_nodelay(true),
+                }
+            })
+            .await?;
+        Ok(socket)
+    }
+
+    pub fn accepted(tcp: tokio::net::TcpStream) -> io::Result<Self> {
         tcp.set_nodelay(true)?;
-        Ok(Self(Rc::new_cyclic(|state| {
-            let inbox = reads::Inbox::new(&tcp, state.clone());
-            RefCell::new(State { tcp, inbox, outbox: writes::Outbox::new() })
-        })))
+        Self::watched(TcpStream::from_std(tcp.into_std()?), EventLoop::current()?)
+    }
+
+    fn watched(tcp: TcpStream, event_loop: Rc<RefCell<EventLoop>>) -> io::Result<Self> {
+        let state = Rc::new(RefCell::new(State::new(Stream::new(tcp))));
+        let token = event_loop.borrow_mut().add(&state)?;
+        Ok(Self { state, event_loop, token })
+    }
+
+    /// Makes the TLS handshake, and returns the protocol that the server chose by ALPN.
+    pub async fn start_tls(&self, tls: ClientConnection) -> io::Result<Option<Vec<u8>>> {
+        self.state.borrow_mut().stream.tls = Some(Box::new(tls));
+        self.retry(|stream| {
+            loop {
+                stream.flush()?;
+                if let Some(tls) = stream.tls.as_ref().filter(|tls| !tls.is_handshaking()) {
+                    return Ok(tls.alpn_protocol().map(Vec::from));
+                }
+                if stream.read_records()? == 0 {
+                    return Err(io::Error::other("the server closed the connection"));
+                }
+            }
+        })
+        .await
+    }
+
+    /// Tries `step` at each event, until it no longer blocks.
+    async fn retry<T>(&self, mut step: impl FnMut(&mut Stream) -> io::Result<T>) -> io::Result<T> {
+        poll_fn(|context| {
+            let state = &mut *self.state.borrow_mut();
+            let outcome = step(&mut state.stream);
+            state.wait_if_blocked(context, outcome)
+        })
+        .await
+    }
+
+    /// Waits for more input, and shows `parse` all of it that is not yet taken, with the time when
+    /// it was read. `parse` returns how many bytes it takes. `None` is the end of the stream.
+    #[inline]
+    pub fn poll_read<T>(
+        &self,
+        context: &mut Context<'_>,
+        parse: impl FnOnce(&[u8], Instant) -> (usize, T),
+    ) -> Poll<io::Result<Option<T>>> {
+        let state = &mut *self.state.borrow_mut();
+        if ready!(state.poll_read(context))? == 0 {
+            return Poll::Ready(Ok(None));
+        }
+        let (taken, parsed) = parse(state.input.rest(), state.read_at);
+        state.input.consume(taken);
+        Poll::Ready(Ok(Some(parsed)))
+    }
+
+    /// Has `append` add to the output, which is sent once the tasks that are ready now have run.
+    /// A failure shows when reading.
+    #[inline]
+    pub fn write(&self, append: impl FnOnce(&mut Vec<u8>)) {
+        let mut state = self.state.borrow_mut();
+        state.output.compact();
+        append(&mut state.output.bytes);
+        if !std::mem::replace(&mut state.is_queued, true) {
+            drop(state);
+            self.event_loop.borrow_mut().queue(&self.state);
+        }
+    }
+
+    /// Sends the output and then some of `bytes`, without copying them. Returns how many.
+    pub fn poll_write_unbuffered(
+        &self,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let written = {
+            let state = &mut *self.state.borrow_mut();
+            let written = state.write_unbuffered(bytes);
+            ready!(state.wait_if_blocked(context, written))?
+        };
+        // TLS still holds the last of them.
+        self.write(|_| ());
+        Poll::Ready(Ok(written))
+    }
+
+    /// The bytes that wait to be sent.
+    pub fn unsent(&self) -> usize {
+        self.state.borrow().output.rest().len()
     }
 
     #[inline]
     pub fn begin_message(&self) {
-        self.0.borrow_mut().outbox.has_written = false;
+        *self.state.borrow_mut().stream.has_written() = false;
     }
 
     /// Whether a write has failed before any byte of the message went out, so that none ever will.
     pub fn has_refused_message(&self) -> bool {
-        let outbox = &self.0.borrow().outbox;
-        outbox.has_failed && !outbox.has_written
+        let state = &mut *self.state.borrow_mut();
+        state.write_error.is_some() && !*state.stream.has_written()
     }
 
-    /// Whether the runtime has heard of anything to read, the end of the stream included.
+    /// Whether all output has been sent, and all input taken.
     #[inline]
-    pub fn is_readable(&self) -> bool {
-        let state = self.0.borrow();
-        !state.inbox.is_empty() || state.tcp.try_io(Interest::READABLE, || Ok(())).is_ok()
+    pub fn is_settled(&self) -> bool {
+        let state = self.state.borrow();
+        state.is_flushed() && state.write_error.is_none() && state.input.bytes.is_empty()
+    }
+
+    /// Whether the peer has neither closed this idle connection nor written to it, as far as the event loop has heard.
+    #[inline]
+    pub fn is_quiet(&self) -> bool {
+        self.state.borrow_mut().is_quiet()
     }
 }
 
-impl AsyncRead for Socket {
-    #[inline]
-    fn poll_read(
-        self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        buffer: &mut ReadBuf<'_>,
-    ) -> Poll<io::Result<()>> {
-        let State { tcp, inbox, outbox } = &mut *self.0.borrow_mut();
-        // After a failed write there is still the peer's last word to read, or else the end.
-        let _ = outbox.poll_flush(tcp, context);
-        inbox.poll_read(tcp, context, buffer)
-    }
-}
-
-impl AsyncWrite for Socket {
-    #[inline]
-    fn poll_write(
-        self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        writes::poll_write(&self.0, context, bytes)
-    }
-
-    #[inline]
-    fn poll_flush(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let State { tcp, outbox, .. } = &mut *self.0.borrow_mut();
-        outbox.poll_flush(tcp, context)
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let State { tcp, outbox, .. } = &mut *self.0.borrow_mut();
-        ready!(outbox.poll_write_held(tcp, context))?;
-        Pin::new(tcp).poll_shutdown(context)
+impl Drop for Socket {
+    /// Output that is queued is still written, and the connection closes after that.
+    fn drop(&mut self) {
+        self.event_loop.borrow_mut().remove(self.token);
     }
 }
 
@@ -109,9 +188,8 @@ mod tests {
         crate::transport::runtime().unwrap().block_on(async {
             for (begins_before_the_reset, size) in [(false, 10), (false, 100_000), (true, 10)] {
                 let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-                let tcp = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-                let (mut socket, (mut peer, _)) =
-                    (Socket::new(tcp).unwrap(), listener.accept().await.unwrap());
+                let mut socket = Socket::connect(listener.local_addr().unwrap()).await.unwrap();
+                let (mut peer, _) = listener.accept().await.unwrap();
                 socket.write_all(b"a").await.unwrap();
                 peer.read_u8().await.unwrap();
                 if !begins_before_the_reset {

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc, time::Instant};
 
 use super::{FeatureCheck, Flow, Halt, not_applicable, untested};
 use crate::{
-    client::{Caller, Client, Context, Progress},
+    client::{Caller, Client, Context, Trace, Wait},
     protocol::{
         ErrorClass, Failure, FailureReason,
         rules::{Level::*, Reason},
@@ -96,13 +96,14 @@ fn unusable(error: impl ToString) -> Halt {
 /// Every round of one call, with no think time.
 async fn call(client: &Client, caller: &mut Caller, step: &Step) -> Result<(), Failure> {
     client.begin(caller, step);
-    loop {
-        let progress = client.round(caller, step, Instant::now()).await;
-        caller.trace.settle().await;
-        match progress? {
-            Progress::Done => return Ok(()),
-            Progress::Wait(time) => tokio::time::sleep(time).await,
-            Progress::Think(_) => {}
+    let wait = async |trace: &mut Trace, wait| {
+        trace.settle().await;
+        if let Wait::Poll(interval) = wait {
+            tokio::time::sleep(interval).await;
         }
-    }
+        Instant::now()
+    };
+    let called = client.call(caller, step, Instant::now(), wait).await;
+    caller.trace.settle().await;
+    Ok(called?)
 }

@@ -48,8 +48,7 @@ impl Http {
                     Some(open) => open,
                     none => none.insert(Connection::open(&self.endpoint).await?),
                 };
-                self.write(sent, connection.request());
-                connection.send().await?;
+                connection.exchange(|output| self.write(sent, output)).await?;
                 answer.head = Some(connection.head().clone());
                 read(connection, sent, wait, &mut answer).await
             });

@@ -1,6 +1,10 @@
 //! A child's two pipes, as lines.
 
-use std::{io, time::Duration};
+use std::{
+    cell::RefCell,
+    io,
+    time::{Duration, Instant},
+};
 
 use bytes::{Buf, BytesMut};
 use tokio::{
@@ -9,7 +13,11 @@ use tokio::{
 };
 
 use super::End;
-use crate::{scenario::Program, system::child::Child, wire::Lines};
+use crate::{
+    scenario::Program,
+    system::child::{Child, exit_report},
+    wire::Lines,
+};
 
 const CLOSED: &str = "its stdout closed";
 const READ_BYTES: usize = 64 << 10;
@@ -21,7 +29,9 @@ pub struct Process {
     stdout: pipe::Receiver,
     unwritten: BytesMut,
     lines: Lines,
-    child: Option<Child>,
+    child: Option<RefCell<Child>>,
+    /// When its stdout was first seen to have ended.
+    closed_at: Option<Instant>,
 }
 
 impl Process {
@@ -32,7 +42,8 @@ impl Process {
             stdout: pipe::Receiver::from_owned_fd(stdout)?,
             unwritten: BytesMut::new(),
             lines: Lines::default(),
-            child: Some(child),
+            child: Some(child.into()),
+            closed_at: None,
         })
     }
 
@@ -50,22 +61,24 @@ impl Process {
             let input = self.lines.input();
             input.reserve(READ_BYTES);
             tokio::select! {
-                            biased;
-                            read = self.stdout.read_buf(input) => if !matches!(read, Ok(1..)) {
-                                return Err(self.ending());
-            },
-                            written = self.stdin.write(&self.unwritten), if !self.unwritten.is_empty() => {
-                                self.unwritten.advance(written.unwrap_or(self.unwritten.len()));
-                            }
-                        }
+                biased;
+                read = self.stdout.read_buf(input) => if !matches!(read, Ok(1..)) {
+                    return Err(self.ending().await);
+                },
+                written = self.stdin.write(&self.unwritten), if !self.unwritten.is_empty() => {
+                    self.unwritten.advance(written.unwrap_or(self.unwritten.len()));
+                }
+            }
         }
         Ok(self.lines.line())
     }
 
-    fn ending(&mut self) -> End {
-        let ended = self.child.as_mut().and_then(|child| {
-            Some((child.exit_status(EXIT_PATIENCE)?.to_string(), child.obituary(EXIT_PATIENCE)?))
-        });
+    async fn ending(&mut self) -> End {
+        let child = self.child.as_ref().expect("the child is there until the drop");
+        let give_up = *self.closed_at.get_or_insert_with(Instant::now) + EXIT_PATIENCE;
+        let report = exit_report(child, give_up - Instant::now()).await;
+        let status = child.borrow_mut().exit_status(Duration::ZERO);
+        let ended = status.map(|status| status.to_string()).zip(report);
         let (status, report) = ended.unwrap_or_else(|| (CLOSED.to_owned(), CLOSED.to_owned()));
         End::Exited { status, report }
     }
