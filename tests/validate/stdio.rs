@@ -6,6 +6,7 @@ use mcpvolley::{
     Revision,
     result::{Document, Status},
     scenario::Target,
+    validate::Options,
 };
 
 use crate::{check, each, findings, fuzz, ids, naming, support::command::BINARY};
@@ -99,6 +100,17 @@ fn a_silence_is_confirmed_and_reported() {
         (ids(&document), steps(&document)),
         (vec!["should meta-type/unanswered".to_owned()], 1)
     );
+}
+
+#[test]
+fn a_late_reply_with_a_garbled_id_is_not_taken_for_the_next_requests() {
+    // The reply to an id that is no text comes just before that to the next call, which is slow.
+    let late = r#"*'"id":"\ud'*) owes=1; continue;;
+        *tools/call*) [ "$owes" ] && { owes=
+            echo '{"jsonrpc":"2.0","id":"?","result":{}}' >&3
+            (sleep 0.2; printf '%s\n' "$line") & continue; };;"#;
+    let document = check(&filtered(late), &Options { concurrency: Some(1), ..naming(&[]) });
+    assert_eq!((document.status, ids(&document)), (Status::Passed, vec![]));
 }
 
 #[test]

@@ -87,6 +87,8 @@ impl Shared {
         let mut nudge = wait.nudge;
         let mut until = nudge.map_or(limit, |(after, _)| limit - wait.limit + after);
         let (mut awaited, mut is_alive, mut stray) = (None, false, None);
+        // A reply with a strange id may be a late one to an earlier request, so the right one is awaited.
+        let trusts_strays = self.abandoned.is_empty();
         loop {
             let is_due = nudge.is_some_and(|(after, _)| after.is_zero() || stray.is_some());
             let line =
@@ -118,14 +120,16 @@ impl Shared {
                 }
                 Message::Response(response) if awaited.is_some() && response.id == awaited => {
                     let grace = wait.nudge.unwrap_or_default().1;
-                    if stray.is_some() || grace.is_zero() {
+                    if stray.is_some() && trusts_strays || grace.is_zero() {
                         return stray.unwrap_or(End::Silence);
                     }
                     (is_alive, until) = (true, Instant::now() + grace);
                 }
                 Message::Response(response) => match &response.id {
                     Some(id) if id.starts_with(ALIVE) || self.abandoned.contains(id) => {}
-                    _ if !wait.has_id || is_alive => return End::Response(response),
+                    _ if !wait.has_id || is_alive && trusts_strays => {
+                        return End::Response(response);
+                    }
                     _ => stray = Some(End::Response(response)),
                 },
                 Message::Batch => return End::Batch,
