@@ -80,18 +80,6 @@ impl Health {
         }
     }
 
-    /// Notes how a valid call of a tool ended.
-    pub fn note_call(&mut self, tool: &str, outcome: Result<(), Untested>) {
-        let calls = self.tools.entry(tool.to_owned()).or_default();
-        calls.sent += 1;
-        let Err(why) = outcome else { return calls.has_succeeded = true };
-        if why.reason.is_refusal() {
-            (calls.refused, calls.last_refusal) = (calls.refused + 1, Some(why.clone()));
-        }
-        calls.failure.take_if(|first| first.reason == Reason::TooSlow);
-        calls.failure.get_or_insert(why);
-    }
-
     /// Whether a request went unanswered, and none that was sent since has been answered.
     pub fn is_in_doubt(&self) -> bool {
         self.lost.is_some()
@@ -105,6 +93,20 @@ impl Health {
 }
 
 impl Calls {
+    /// Counts a valid call, mutated or not.
+    pub fn count(&mut self, refusal: Option<Untested>) {
+        self.sent += 1;
+        self.refused += u64::from(refusal.is_some());
+        self.last_refusal = refusal.or(self.last_refusal.take());
+    }
+
+    /// Notes how a call with no mutation ended.
+    pub fn note(&mut self, outcome: Result<(), Untested>) {
+        let Err(why) = outcome else { return self.has_succeeded = true };
+        self.failure.take_if(|first| first.reason == Reason::TooSlow);
+        self.failure.get_or_insert(why);
+    }
+
     /// Why the tool counts as untested: no call succeeded, or most were refused.
     pub fn shortfall(&self) -> Option<Untested> {
         let Self { sent, refused, .. } = self;

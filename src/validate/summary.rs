@@ -176,7 +176,7 @@ fn refused(tally: &Tally) -> Option<Warning> {
     let counts: Vec<_> = tally.blocked.iter().map(count).collect();
     let (blocked, cases) = (tally.blocked_cases(), tally.cases);
     let message =
-        format!("{blocked} of {cases} cases show nothing, as they were {}.", counts.join(" or "));
+        format!("{blocked} of {cases} cases show nothing. They were {}.", counts.join(" or "));
     (blocked > 0).then(|| Warning::new("cases_put_off", message))
 }
 

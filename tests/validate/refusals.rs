@@ -82,7 +82,7 @@ fn a_limit_on_calls_alone_leaves_the_named_tool_untested() {
     each(&LIMITS, |&limit| {
         let count = AtomicU64::new(0);
         let server = refusing(Era::Modern, limit, move |request| {
-            request.calls("echo") && request.faults().is_empty() && count.fetch_add(1, SeqCst) > 0
+            request.calls("echo") && request.faults().is_empty() && count.fetch_add(1, SeqCst) >= 12
         });
         let document = fuzz(&server.target(), &naming(&["echo"]), 1200);
         not_inconclusive(&document, &["The tool echo:", "valid calls were refused"])

@@ -167,10 +167,17 @@ impl Peer<'_> {
             let trial = Trial { revision, steps: vec![step.clone()], is_opening: false };
             health.exit = health.exit.take().or(crash.map(|violation| (trial, violation)));
         }
-        let is_valid = step.request.mutations.is_empty() && !judged.lost_session();
+        let is_valid = judged.faults.is_empty() && !judged.lost_session();
         let Some(tool) = is_valid.then(|| ground.tool(&step.request.base)).flatten() else {
             return;
         };
+        let calls = health.tools.entry(tool.name.clone()).or_default();
+        let refusal = judged.obstacle().filter(|reason| reason.is_refusal());
+        calls.count(refusal.map(|_| judged.failure("call")));
+        // A mutation may turn a call into something else, whose success says nothing about the tool.
+        if !step.request.mutations.is_empty() {
+            return;
+        }
         let outcome = match (patience, &answer.end) {
             (_, End::Response(Response { outcome: Ok(_), .. })) if !answer.is_tool_error() => {
                 Ok(())
@@ -180,7 +187,7 @@ impl Peer<'_> {
             }
             _ => Err(judged.failure("call")),
         };
-        health.note_call(&tool.name, outcome);
+        calls.note(outcome);
     }
 
     /// Every request passes through here, and so past the guard.
