@@ -6,8 +6,9 @@ use mcpvolley::{
     Revision,
     result::{Document, Status},
     scenario::Target,
-    validate::Options,
+    validate,
 };
+use serde_json::json;
 
 use crate::{check, each, findings, fuzz, ids, naming, support::command::BINARY};
 
@@ -109,7 +110,19 @@ fn a_late_reply_with_a_garbled_id_is_not_taken_for_the_next_requests() {
         *tools/call*) [ "$owes" ] && { owes=
             echo '{"jsonrpc":"2.0","id":"?","result":{}}' >&3
             (sleep 0.2; printf '%s\n' "$line") & continue; };;"#;
-    let document = check(&filtered(late), &Options { concurrency: Some(1), ..naming(&[]) });
+    let (target, options) = (filtered(late), naming(&[]));
+    let call =
+        json!({"method": "tools/call", "params": {"name": "echo", "arguments": {"message": "a"}}});
+    let plain = json!({"base": call, "mutations": []});
+    let steps = json!([plain, {"base": call, "mutations": [{"id": "lone_surrogate"}]}, plain]);
+    let suspicion = json!({
+        "id": "response-id/result", "rule": "response-id", "level": "must", "accepted": false,
+        "message": "", "specification": "", "expected": "", "observed": "", "reproducer": "",
+        "case": {"trial": {"revision": "2026-07-28", "steps": steps}},
+    });
+    let mut saved = fuzz(&target, &options, 1).body.validation().unwrap().clone();
+    saved.findings = vec![serde_json::from_value(suspicion).unwrap()];
+    let document = validate::replay(&target, &options, &saved, &Default::default()).unwrap();
     assert_eq!((document.status, ids(&document)), (Status::Passed, vec![]));
 }
 
