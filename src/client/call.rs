@@ -63,16 +63,11 @@ impl Client {
                     now = Instant::now();
                 }
                 let (mut exchange, call) = self.exchange(caller, replica);
-                let (mirrored, body) = call.request(&exchange.session.dialect, exchange.id);
-                let incoming = match exchange.send(now, mirrored, body).await {
-                    Ok(incoming) => incoming,
-                    Err(fault) => break 'round Err(fault),
-                };
-                let judge = |ending: Ending<'_>, _: Option<&_>, vars: &mut _| {
+                let judge = |call: &mut _, ending: Ending<'_>, _: Option<&_>, vars: &mut _| {
                     was_rejected = matches!(ending, Ending::Error(_));
                     self.judge(call, step, ending, vars)
                 };
-                exchange.receive(incoming, judge).await
+                exchange.run(call, now, judge).await
             };
             if caller.trace.visits.len() > sent_before {
                 caller.note_request(replica, echoes_state.then_some(was_rejected));

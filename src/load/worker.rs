@@ -122,7 +122,7 @@ impl Worker {
                 step: index,
                 is_measured,
                 planned: planned_at,
-                lag: settled_lag.unwrap_or(now - planned_at),
+                lag: settled_lag.or(planned.map(|planned| now - planned)).unwrap_or_default(),
                 paused: Duration::ZERO,
             };
             if !std::mem::take(&mut is_counted) {

@@ -26,6 +26,8 @@ pub enum Incoming {
     Channel(Waiter),
     /// An HTTP+SSE post that has yet to be accepted. Its reply may overtake the acceptance.
     Posted(Box<(Response, Waiter)>),
+    /// The request could not be written.
+    Failed(Error),
 }
 
 impl Link {
@@ -83,43 +85,44 @@ impl Link {
         }
     }
 
-    /// Writes a request. Over HTTP, [`Incoming::poll_head`] then waits for the server to take it.
+    /// Writes a request. [`Incoming::poll_head`] comes next, and tells of any failure.
     #[inline]
-    pub fn send(
-        &self,
-        reservation: Reservation,
-        id: u64,
-        request: &Request<'_>,
-    ) -> Result<Incoming, Error> {
-        Ok(match (self, reservation.0) {
-            (Self::Http(http), Some(slot)) => Incoming::Http(http.send(slot, request)?),
+    pub fn send(&self, reservation: Reservation, id: u64, request: &Request<'_>) -> Incoming {
+        match (self, reservation.0) {
+            (Self::Http(http), Some(slot)) => {
+                http.send(slot, request).map_or_else(Incoming::Failed, Incoming::Http)
+            }
             (Self::Sse(sse), Some(slot)) => {
-                let post = sse.http.send(slot, &Request { path: Some(&sse.path), ..*request })?;
-                Incoming::Posted(Box::new((post, sse.channel.expect(id))))
+                let post = sse.http.send(slot, &Request { path: Some(&sse.path), ..*request });
+                post.map_or_else(Incoming::Failed, |post| {
+                    Incoming::Posted(Box::new((post, sse.channel.expect(id))))
+                })
             }
             (Self::Stdio(process), _) => {
                 process.write_line(request.body);
                 Incoming::Channel(process.channel().expect(id))
             }
             (_, None) => unreachable!("an HTTP link reserves a connection"),
-        })
+        }
     }
 
     /// What a head may call for: a newer token, or on HTTP+SSE the move to the shared stream.
-    pub async fn follow_up(&self, incoming: Incoming, sent: Instant) -> Result<Incoming, Error> {
-        let (http, response, waiter) = match (self.http(), incoming) {
-            (Some(http), Incoming::Http(response)) => (http, response, None),
-            (Some(http), Incoming::Posted(posted)) => (http, posted.0, Some(posted.1)),
-            (_, incoming) => return Ok(incoming),
-        };
+    pub async fn follow_up(&self, incoming: &mut Incoming, sent: Instant) -> Result<(), Error> {
+        let (http, response, waiter) =
+            match (self.http(), std::mem::replace(incoming, Incoming::Failed(Error::Unsent))) {
+                (Some(http), Incoming::Http(response)) => (http, response, None),
+                (Some(http), Incoming::Posted(posted)) => (http, posted.0, Some(posted.1)),
+                _ => unreachable!("only HTTP has a head"),
+            };
         let response = http.unless_token_renewed(response, sent).await?;
-        match waiter.filter(|_| response.head().is_success()) {
+        *incoming = match waiter.filter(|_| response.head().is_success()) {
             Some(waiter) => {
                 http.drain(response).await;
-                Ok(Incoming::Channel(waiter))
+                Incoming::Channel(waiter)
             }
-            None => Ok(Incoming::Http(response)),
-        }
+            None => Incoming::Http(response),
+        };
+        Ok(())
     }
 
     /// Sends a message that gets no reply, and returns the status if HTTP refuses it.
@@ -148,6 +151,7 @@ impl Incoming {
             Self::Http(response) => response.poll_head(context, body),
             Self::Posted(posted) => posted.0.poll_head(context, body),
             Self::Channel(_) => Poll::Ready(Ok(())),
+            Self::Failed(error) => Poll::Ready(Err(error.clone())),
         }
     }
 
@@ -163,7 +167,7 @@ impl Incoming {
         match self {
             Self::Http(response) => response.poll_advance(context),
             Self::Channel(waiter) => waiter.poll_advance(context),
-            Self::Posted(posted) => posted.1.poll_advance(context),
+            Self::Posted(_) | Self::Failed(_) => Poll::Ready(Ok(false)),
         }
     }
 
@@ -172,7 +176,7 @@ impl Incoming {
         match self {
             Self::Http(response) => response.body().message(),
             Self::Channel(waiter) => waiter.message(),
-            Self::Posted(posted) => posted.1.message(),
+            Self::Posted(_) | Self::Failed(_) => &[],
         }
     }
 
@@ -189,7 +193,7 @@ impl Incoming {
     pub fn response(&self) -> Option<&Response> {
         match self {
             Self::Http(response) => Some(response),
-            Self::Channel(_) | Self::Posted(_) => None,
+            _ => None,
         }
     }
 

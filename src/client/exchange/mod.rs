@@ -3,7 +3,11 @@
 mod refusal;
 mod resume;
 
-use std::{future::poll_fn, rc::Rc, time::Instant};
+use std::{
+    future::poll_fn,
+    rc::Rc,
+    time::{Duration, Instant},
+};
 
 pub(super) use refusal::demand;
 use refusal::refusal;
@@ -13,6 +17,7 @@ use super::{Fault, Trace, session::Session};
 use crate::{
     protocol::{
         Failure, Revision,
+        call::Call,
         reply::{Ending, Message, numeric_id},
         route::split_batch,
     },
@@ -41,57 +46,38 @@ enum Aside {
 }
 
 impl Exchange<'_> {
-    /// Sends a request, and over HTTP waits for the head of its reply. `now` spares a reading of the clock.
-    #[inline]
-    pub async fn send(
+    /// Sends the call's next request, reads up to its reply, and gives that to `conclude`. `now` spares a reading of the clock.
+    pub async fn run<T>(
         &mut self,
+        call: &mut Call,
         mut now: Instant,
-        mirrored: &[u8],
-        body: &[u8],
-    ) -> Result<Incoming, Fault> {
-        let headers = [self.session.headers(), mirrored];
-        let request = Request::post(&headers, body);
+        conclude: impl FnOnce(&mut Call, Ending<'_>, Option<&Head>, &mut Vars) -> T,
+    ) -> Result<T, Fault> {
+        let (mirrored, body) = call.request(&self.session.dialect, self.id);
+        let headers = [
+            self.session.headers(),
+            if self.session.dialect.revision().is_modern() { mirrored } else { &[] },
+        ];
         let mut refusals = 0;
+        let mut incoming;
         loop {
             let reservation = match self.link.reserve_now(now) {
                 Some(reservation) => reservation,
                 None => Box::pin(self.link.reserve()).await.inspect(|_| now = Instant::now())?,
             };
             self.trace.visits.push(self.replica);
-            self.trace.sent_at = Some(now);
-            self.trace.in_flight = Some(self.id);
-            let sent = match self.link.send(reservation, self.id, &request) {
-                Ok(mut incoming) => {
-                    match poll_fn(|context| incoming.poll_head(context, body)).await {
-                        Ok(()) if incoming.needs_follow_up() => {
-                            Box::pin(self.link.follow_up(incoming, now)).await
-                        }
-                        answered => answered.map(|()| incoming),
-                    }
-                }
-                unsent => unsent,
-            };
-            match sent {
-                Err(unsent @ (transport::Error::Unsent | transport::Error::Displaced)) => {
-                    self.trace.visits.pop();
-                    self.trace.in_flight = None;
-                    refusals += u32::from(matches!(unsent, transport::Error::Unsent));
-                    if refusals == Link::MAX_ATTEMPTS {
-                        return Err(transport::Error::Unreachable(unsent.to_string()).into());
-                    }
-                }
-                sent => return Ok(sent?),
+            (self.trace.sent_at, self.trace.in_flight) = (Some(now), Some(self.id));
+            incoming = self.link.send(reservation, self.id, &Request::post(&headers, body));
+            let mut taken = poll_fn(|context| incoming.poll_head(context, body)).await;
+            if taken.is_ok() && incoming.needs_follow_up() {
+                taken = Box::pin(self.link.follow_up(&mut incoming, now)).await;
             }
+            match taken {
+                Ok(()) => break,
+                Err(error) => self.take_back(error, &mut refusals)?,
+            }
+            drop(incoming);
         }
-    }
-
-    /// Reads up to the reply, and gives it to `conclude`.
-    #[inline]
-    pub async fn receive<T>(
-        &mut self,
-        mut incoming: Incoming,
-        conclude: impl FnOnce(Ending<'_>, Option<&Head>, &mut Vars) -> T,
-    ) -> Result<T, Fault> {
         if let Some(head) = incoming.head() {
             self.read_head(head)?;
         }
@@ -103,7 +89,10 @@ impl Exchange<'_> {
                 match poll_fn(|context| incoming.poll_advance(context)).await {
                     Ok(true) => {}
                     _ if let Some(refusal) = refusal(&incoming, b"") => {
-                        break (conclude(refusal, incoming.head(), self.vars), Instant::now());
+                        break (
+                            conclude(call, refusal, incoming.head(), self.vars),
+                            Instant::now(),
+                        );
                     }
                     ended => {
                         incoming =
@@ -112,13 +101,10 @@ impl Exchange<'_> {
                     }
                 }
             }
-            let arrived = incoming.arrived();
-            let aside = match self.read(
-                &incoming,
-                from_batch.as_deref().unwrap_or(incoming.message()),
-                arrived,
-            )? {
-                Ok(ending) => break (conclude(ending, incoming.head(), self.vars), arrived),
+            let (message, arrived) =
+                (from_batch.as_deref().unwrap_or(incoming.message()), incoming.arrived());
+            let aside = match self.read(&incoming, message, arrived)? {
+                Ok(ending) => break (conclude(call, ending, incoming.head(), self.vars), arrived),
                 Err(aside) => aside,
             };
             match aside {
@@ -129,18 +115,50 @@ impl Exchange<'_> {
                 Aside::Batch(messages) => batched.extend(messages.into_iter().rev()),
             }
         };
+        self.finish(incoming, arrived - now, arrived, thought_before);
+        Ok(conclusion)
+    }
+
+    /// Uncounts a request that the server cannot have acted on, so that it goes again. Any other error stands.
+    #[cold]
+    fn take_back(
+        &mut self,
+        error: transport::Error,
+        refusals: &mut u32,
+    ) -> Result<(), transport::Error> {
+        match error {
+            transport::Error::Unsent => *refusals += 1,
+            transport::Error::Displaced => {}
+            _ => return Err(error),
+        }
+        self.trace.visits.pop();
         self.trace.in_flight = None;
-        self.trace.answered_at = Some(arrived);
-        let on_the_wire = arrived - self.trace.sent_at.expect("the request was sent");
-        self.trace.rounds.push(on_the_wire.saturating_sub(self.trace.thought - thought_before));
+        if *refusals == Link::MAX_ATTEMPTS {
+            return Err(transport::Error::Unreachable(error.to_string()));
+        }
+        Ok(())
+    }
+
+    /// Notes the times of a reply, and frees its connection.
+    #[inline]
+    fn finish(
+        &mut self,
+        incoming: Incoming,
+        took: Duration,
+        arrived: Instant,
+        thought_before: Duration,
+    ) {
+        let trace = &mut *self.trace;
+        (trace.in_flight, trace.answered_at) = (None, Some(arrived));
+        trace.rounds.push(took.saturating_sub(trace.thought - thought_before));
         if let (Incoming::Http(response), Some(http)) = (incoming, self.link.http()) {
-            if let Some((first_bytes_at, _)) = response.read_between() {
-                self.trace.longest_gap = self.trace.longest_gap.max(arrived - first_bytes_at);
+            if let Some((began, _)) = response.read_between().filter(|&(began, _)| began != arrived)
+            {
+                trace.longest_gap = trace.longest_gap.max(arrived - began);
             }
-            self.trace.trailing =
+            trace.trailing =
                 http.recycle(response, arrived).map(|response| (Rc::clone(http), response));
         }
-        Ok(conclusion)
     }
 
     #[inline]

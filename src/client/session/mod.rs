@@ -85,8 +85,6 @@ impl Session {
         conclude: impl FnOnce(Ending<'_>, Option<&Head>) -> T,
     ) -> Result<T, Fault> {
         let id = self.context.next_id();
-        let (mirrored, body) = call.request(&self.dialect, id);
-        let mirrored = if self.dialect.revision().is_modern() { mirrored } else { &[] };
         let mut exchange = Exchange {
             session: self,
             link: &self.link,
@@ -95,8 +93,8 @@ impl Session {
             trace,
             vars: &mut Vars::default(),
         };
-        let incoming = exchange.send(Instant::now(), mirrored, body).await?;
-        let conclusion = exchange.receive(incoming, |ending, head, _| conclude(ending, head)).await;
+        let conclusion =
+            exchange.run(call, Instant::now(), |_, ending, head, _| conclude(ending, head)).await;
         trace.settle().await;
         conclusion
     }

@@ -22,19 +22,22 @@ impl<'a> Message<'a> {
         let (mut reader, mut outcome) = (Reader::default(), Outcome::default());
         let [mut version, mut id, mut method, mut params, mut result, mut error] = [None; 6];
         scan(text, |scanner| {
-            scanner.object(|scanner, key| {
-                let (slot, value) = match key {
-                    "jsonrpc" => (&mut version, scanner.value()?),
-                    "id" => (&mut id, scanner.value()?),
-                    "result" => (&mut result, reader.result(scanner, &mut outcome)?),
-                    "error" => (&mut error, scanner.value()?),
-                    "method" => (&mut method, scanner.value()?),
-                    "params" => (&mut params, scanner.value()?),
-                    _ => return scanner.value().map(drop),
-                };
-                reader.keep(slot, value);
-                Ok(())
-            })
+            scanner.object(
+                #[inline(always)]
+                |scanner, key| {
+                    let (slot, value) = match key {
+                        "jsonrpc" => (&mut version, scanner.value()?),
+                        "id" => (&mut id, scanner.value()?),
+                        "result" => (&mut result, reader.result(scanner, &mut outcome)?),
+                        "error" => (&mut error, scanner.value()?),
+                        "method" => (&mut method, scanner.value()?),
+                        "params" => (&mut params, scanner.value()?),
+                        _ => return scanner.value().map(drop),
+                    };
+                    reader.keep(slot, value);
+                    Ok(())
+                },
+            )
         })?;
         if !version.is_some_and(|version| is_text(version, "2.0")) {
             return Err(invalid("it is not JSON-RPC 2.0", text));
@@ -83,19 +86,22 @@ impl Reader {
         outcome: &mut Outcome<'a>,
     ) -> Scan<Raw<'a>> {
         let (mut result_type, mut is_error) = (None, None);
-        let whole = scanner.object(|scanner, key| {
-            let value = scanner.value()?;
-            match key {
-                "resultType" => self.keep(&mut result_type, value),
-                "isError" => self.keep(&mut is_error, value),
-                "content" => self.keep(&mut outcome.content, value),
-                "structuredContent" => outcome.structured_content = Some(value),
-                "inputRequests" => self.keep(&mut outcome.input_requests, value),
-                "requestState" => self.keep(&mut outcome.request_state, value),
-                _ => {}
-            }
-            Ok(())
-        })?;
+        let whole = scanner.object(
+            #[inline(always)]
+            |scanner, key| {
+                let value = scanner.value()?;
+                match key {
+                    "resultType" => self.keep(&mut result_type, value),
+                    "isError" => self.keep(&mut is_error, value),
+                    "content" => self.keep(&mut outcome.content, value),
+                    "structuredContent" => outcome.structured_content = Some(value),
+                    "inputRequests" => self.keep(&mut outcome.input_requests, value),
+                    "requestState" => self.keep(&mut outcome.request_state, value),
+                    _ => {}
+                }
+                Ok(())
+            },
+        )?;
         let types = [
             ("complete", ResultType::Complete),
             ("input_required", ResultType::InputRequired),
@@ -155,7 +161,7 @@ fn scan<'a>(
     }
 }
 
-#[inline]
+#[inline(always)]
 fn is_text(value: Raw<'_>, text: &str) -> bool {
     value.text().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) == Some(text)
         || value.as_str().is_some_and(|unescaped| unescaped == text)
