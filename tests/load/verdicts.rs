@@ -9,7 +9,8 @@ use crate::harness::*;
 #[test]
 fn thresholds_decide_the_exit_code() {
     let slow: Act = |request, peer| {
-        pause(20);
+        // Long enough that no pause of a busy generator can cover it.
+        pause(1000);
         peer.reply(request.ok())
     };
     let flaky: Act = |r, p| p.reply(if r.number() == 3 { r.error(1, "") } else { r.ok() });
