@@ -87,6 +87,13 @@ pub fn printer(parts: &[Part]) -> String {
     if commands.is_empty() { printf(b"") } else { commands.join("; ") }
 }
 
+/// `commands`, made to run only if all of these variables are set. They become one command, because
+/// an interactive shell would go on to the next line after the error.
+pub fn requiring(variables: &[&str], commands: &str) -> String {
+    let checks = variables.iter().map(|name| format!("\"${{{}?}}\"", identifier(name)));
+    format!(": {} && {{\n{commands}\n}}", Vec::from_iter(checks).join(" "))
+}
+
 /// The text of bytes that can be shown and pasted as they are.
 fn readable(bytes: &[u8]) -> Option<&str> {
     let is_readable = |c: char| matches!(c, ' '..='~') || c.is_alphanumeric();
@@ -122,9 +129,13 @@ fn printf(bytes: &[u8]) -> String {
 }
 
 fn variable(name: &str) -> String {
+    format!("\"${}\"", identifier(name))
+}
+
+fn identifier(name: &str) -> String {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     let is_valid = name.starts_with(|c: char| !c.is_ascii_digit());
-    format!("\"${}{name}\"", if is_valid { "" } else { "_" })
+    if is_valid { name } else { format!("_{name}") }
 }
 
 fn runs(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -2,6 +2,8 @@
 //!
 //! The variables that these lines set are in lower case, and those of secrets are in upper case.
 
+use std::{cell::RefCell, collections::BTreeSet};
+
 use url::Position;
 
 use super::{
@@ -16,27 +18,49 @@ use crate::{
 };
 
 const SESSION: &str = "mcp-session-id";
+const AUTHORIZATION: &str = "AUTHORIZATION";
+/// The variables whose values the user never gave us, and so may not recognize.
+const EXPLANATIONS: [(&str, &str); 2] = [
+    ("OAUTH_TOKEN", "an access token from the identity provider"),
+    (AUTHORIZATION, "the whole value of the Authorization header"),
+];
 const WITHHELD: &str = "echo 'No command can be shown: a secret is part of its syntax.'";
 
 pub fn reproducer(transcript: &[Entry], way: &Way, secrets: &Secrets) -> String {
-    let writer = Writer { secrets, transcript };
+    let writer = Writer { secrets, transcript, variables: RefCell::default() };
     let lines = match way {
         Way::Stdio(program) => writer.pipeline(program),
         Way::Sse(endpoint) => writer.event_stream(endpoint),
         Way::Http(_) => writer.requests(),
     };
+    let lines = with_variables_named(lines, &writer.variables.take());
     // The whole result is redacted once more when it is saved, which knows nothing of quoting.
     if secrets.redact_as(Context::Name, &lines) == lines { lines } else { WITHHELD.to_owned() }
+}
+
+/// Says above the lines which variables they need, and keeps them from running without those.
+fn with_variables_named(lines: String, variables: &BTreeSet<String>) -> String {
+    if variables.is_empty() {
+        return lines;
+    }
+    let names = Vec::from_iter(variables.iter().map(String::as_str));
+    let mut text = format!("# First export {}\n", names.join(", "));
+    for (name, meaning) in EXPLANATIONS.iter().filter(|(name, _)| names.contains(name)) {
+        text += &format!("# {name} is {meaning}\n");
+    }
+    text + &shell::requiring(&names, &lines)
 }
 
 struct Writer<'a> {
     secrets: &'a Secrets,
     transcript: &'a [Entry],
+    /// The variables that the user must set for what has been written so far.
+    variables: RefCell<BTreeSet<String>>,
 }
 
 impl Writer<'_> {
     fn pipeline(&self, program: &Program) -> String {
-        let line = |entry: &Entry| match self.secrets.shell_parts(&entry.sent.body) {
+        let line = |entry: &Entry| match self.parts(&entry.sent.body) {
             body if shell::is_plain(&body) => {
                 format!("printf '%s\\n' {}; sleep 1", shell::word(&body))
             }
@@ -44,7 +68,8 @@ impl Writer<'_> {
         };
         // End of input stops a server, so a slow one needs time to start and to answer.
         let lines: Vec<_> = self.transcript.iter().map(line).chain(["sleep 3".into()]).collect();
-        let mut command = program.line(self.secrets);
+        let mut command =
+            Vec::from_iter(program.words.iter().map(|word| self.word(word))).join(" ");
         if !program.env.is_empty() {
             let variables = program.env.iter();
             let variables = variables.map(|(name, value)| self.word(format!("{name}={value}")));
@@ -136,7 +161,10 @@ impl Writer<'_> {
         own.map(|(name, value)| {
             match name.eq_ignore_ascii_case("authorization") && self.secrets.redact(value) == value
             {
-                true => header_from(name, "AUTHORIZATION"),
+                true => {
+                    self.variables.borrow_mut().insert(AUTHORIZATION.to_owned());
+                    header_from(name, AUTHORIZATION)
+                }
                 false => self.header(name, value.as_bytes()),
             }
         })
@@ -155,14 +183,24 @@ impl Writer<'_> {
 
     /// Unlike `--data`, `--data-raw` does not read the file that a body with a leading `@` names.
     fn with_body(&self, curl: &str, body: &[u8]) -> String {
-        match self.secrets.shell_parts(body) {
+        match self.parts(body) {
             body if shell::is_plain(&body) => format!("{curl} --data-raw {}", shell::word(&body)),
             body => format!("{{ {}; }} | {curl} --data-binary @-", shell::printer(&body)),
         }
     }
 
     fn word(&self, text: impl AsRef<[u8]>) -> String {
-        shell::word(&self.secrets.shell_parts(text.as_ref()))
+        shell::word(&self.parts(text.as_ref()))
+    }
+
+    fn parts<'a>(&self, bytes: &'a [u8]) -> Vec<Part<'a>> {
+        let parts = self.secrets.shell_parts(bytes);
+        for part in &parts {
+            if let Part::Variable(name) = part {
+                self.variables.borrow_mut().insert(name.clone());
+            }
+        }
+        parts
     }
 }
 

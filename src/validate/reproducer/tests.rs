@@ -260,3 +260,29 @@ fn a_later_redaction_cannot_change_a_reproducer() {
     secrets.add("PASSWORD", r"pass'\''word");
     assert_eq!(reproducer(&transcript, &Way::Http(endpoint), &secrets), WITHHELD);
 }
+
+#[test]
+fn a_reproducer_names_its_variables_and_does_not_run_without_them() {
+    let secrets = secrets();
+    secrets.add("OAUTH_TOKEN", "issued-12345");
+    secrets.add("UNUSED_TOKEN", "unused-12345");
+    let endpoint = endpoint("http://127.0.0.1:9/");
+    let lines_for = |bodies: [&str; 2]| {
+        let transcript = bodies.map(|body| entry(Some(&endpoint), Vec::new(), body.into()));
+        reproducer(&transcript, &Way::Http(endpoint.clone()), &secrets)
+    };
+    assert!(lines_for(["$TOKEN", "{}"]).starts_with("curl "));
+
+    let lines = lines_for([SECRET, "issued-12345"]);
+    let start = "# First export OAUTH_TOKEN, TOKEN\n# OAUTH_TOKEN is an access token";
+    assert!(lines.starts_with(start), "{lines}");
+    let run = |variables: &[&str]| {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("curl() {{ echo sent; }}\n{lines}")]).env_remove("TOKEN");
+        shell.envs(variables.iter().map(|name| (name, "value"))).output().unwrap()
+    };
+    assert_eq!(run(&["OAUTH_TOKEN", "TOKEN"]).stdout, b"sent\nsent\n");
+    let refused = run(&["OAUTH_TOKEN"]);
+    assert!(refused.stdout.is_empty() && !refused.status.success(), "{refused:?}");
+    assert!(String::from_utf8_lossy(&refused.stderr).contains(" TOKEN"), "{refused:?}");
+}
