@@ -35,6 +35,10 @@ pub fn tip(words: &[String], error: &str) -> Option<&'static str> {
         [] if error.contains("unexpected argument '") && !error.contains("argument '-") => {
             "a stdio server's command goes last, after `--`, as in: -- python server.py"
         }
+        [] if missing_program(error).is_some_and(|program| program.contains(' ')) => {
+            "all of that was taken as the program's name; in a host's file, \"command\" holds \
+             only the program, and its arguments go in \"args\""
+        }
         [one] if cannot_start && one.contains(' ') && !Path::new(one).exists() => {
             "write the command after `--` as separate words, without quotes around it"
         }
@@ -46,4 +50,10 @@ pub fn tip(words: &[String], error: &str) -> Option<&'static str> {
         }
         _ => return None,
     })
+}
+
+/// The program that `error` says was not found.
+fn missing_program(error: &str) -> Option<&str> {
+    let (program, cause) = error.split_once("cannot start ")?.1.split_once(": ")?;
+    cause.starts_with("No such file").then_some(program)
 }

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 
 use super::{
     Context, Error, Terms, Way,
+    oauth::Challenges,
     session::{Said, Session},
 };
 use crate::{
@@ -20,6 +21,7 @@ use crate::{
         negotiate::{Decision, Heard, after_discover, shows_modern},
     },
     transport::{self, Link},
+    wire::Head,
 };
 
 const MAX_REDIRECTS: usize = 5;
@@ -58,7 +60,7 @@ impl Negotiation<'_> {
             let discover =
                 async |session: &Session| discover(session, may_nudge.then_some(&mut nudged)).await;
             let began = Instant::now();
-            let (session, Said { heard, .. }) = self.open(&dialect, discover).await?;
+            let (session, Said { heard, head }) = self.open(&dialect, discover).await?;
             let session = Rc::new(session);
             // A first start can take far longer than the next, which would then pass for a legacy server's.
             if may_nudge && heard == Heard::Silence && began.elapsed() >= self.patience && is_cold {
@@ -91,7 +93,7 @@ impl Negotiation<'_> {
                     is_retry = true;
                     merge(&mut self.capabilities, required);
                 }
-                Decision::Refuse(why) => return Err(self.refusal(&heard, why)),
+                Decision::Refuse(why) => return Err(self.refusal(&heard, head.as_ref(), why)),
                 Decision::Legacy { revision, doubt } => {
                     return self.fall_back(&heard, revision, doubt, pinned).await;
                 }
@@ -182,7 +184,8 @@ impl Negotiation<'_> {
         let established = established.map_err(|_| {
             self.context.error("notifications/initialized was not accepted in time")
         })?;
-        let session = established.map_err(|fault| self.refusal(&said.heard, fault.to_string()))?;
+        let session = established
+            .map_err(|fault| self.refusal(&said.heard, said.head.as_ref(), fault.to_string()))?;
         let hello = if let Heard::Result(result) = said.heard { result } else { Value::Null };
         Ok(Agreed {
             terms: Terms { dialect: session.dialect.clone(), way: self.way },
@@ -222,11 +225,18 @@ impl Negotiation<'_> {
         Err(context.error(format!("the server redirects more than {MAX_REDIRECTS} times")))
     }
 
-    fn refusal(&self, heard: &Heard, why: String) -> Error {
+    fn refusal(&self, heard: &Heard, head: Option<&Head>, why: String) -> Error {
         let wants_token =
             matches!(heard, Heard::Status(401, _) | Heard::Error { status: Some(401), .. });
-        let remedy =
-            if wants_token { "; pass a token with --bearer-env, or a header with -H" } else { "" };
+        let offers_oauth = |head| Challenges::of(head).resource_metadata().is_some();
+        let remedy = if !wants_token {
+            ""
+        } else if self.context.target.oauth.is_none() && head.is_some_and(offers_oauth) {
+            "; the server uses OAuth, so give client credentials with --oauth-client-id and \
+             --oauth-secret-env, or pass a token with --bearer-env"
+        } else {
+            "; pass a token with --bearer-env, or a header with -H"
+        };
         self.context.error(format!("{why}{remedy}"))
     }
 }

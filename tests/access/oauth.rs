@@ -97,3 +97,15 @@ fn neither_the_secret_nor_a_token_is_printed_when_echoed() {
     let leaked = run(&server, SECRET, "--tool leak --calls 3");
     assert_eq!(leaked.result(1)["samples"]["tool_error"], "Bearer $OAUTH_TOKEN");
 }
+
+#[test]
+fn a_challenge_that_names_metadata_brings_advice_on_the_oauth_flags() {
+    for omits_metadata_url in [false, true] {
+        let server = Guarded::start(Options { omits_metadata_url, ..Options::default() });
+        for flags in ["", "--protocol 2025-06-18"] {
+            let ran = Workspace::new().run(&format!("probe --url {}/mcp {flags}", server.origin));
+            assert!(ran.refusal().contains("--bearer-env"), "{ran:?}");
+            assert_eq!(ran.stderr.contains("--oauth-client-id"), !omits_metadata_url, "{ran:?}");
+        }
+    }
+}

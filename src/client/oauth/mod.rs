@@ -7,6 +7,7 @@ mod grant;
 
 use std::{rc::Rc, sync::Arc, thread, time::Duration};
 
+pub(super) use challenge::Challenges;
 use fetch::Fetcher;
 use grant::Grant;
 use tokio::{sync::oneshot, time::Instant};
