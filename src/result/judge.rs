@@ -9,7 +9,7 @@ use crate::stats::{Latency, Metric, Reading, Threshold, Unit};
 
 /// Thresholds that apply unless the user sets another on the same metric. So that a healthy
 /// run's report stays short, each is listed only when its figure is above zero.
-const IMPLIED: [&str; 2] = ["timeout_share<=5%", "unacknowledged_subscriptions<=0"];
+const IMPLIED: [&str; 3] = ["timeout_share<=5%", "restarts<=0", "unacknowledged_subscriptions<=0"];
 const NO_OK_CALL: &str = "no call succeeded";
 
 /// One threshold, held against a measurement.
@@ -35,7 +35,8 @@ impl Judgement {
 
 /// A threshold fails only if the target is to blame, and passes only on data.
 ///
-/// After `thresholds` come the implied ones, if callers timed out or a subscription was never acknowledged.
+/// After `thresholds` come the implied ones, if callers timed out, the server had to be
+/// started again, or a subscription was never acknowledged.
 pub fn judge(measurement: &Measurement, thresholds: &[Threshold]) -> Vec<Judgement> {
     shard(measurement, 1, thresholds)
 }
@@ -92,9 +93,10 @@ fn may_be_think_time(metric: Metric, measurement: &Measurement) -> bool {
         && match metric {
             Metric::Quantile(_) | Metric::Mean | Metric::TimeoutShare => true,
             Metric::ErrorRate => measurement.errors.keys().eq([&ErrorClass::Timeout]),
-            Metric::Throughput | Metric::MemoryGrowth | Metric::UnacknowledgedSubscriptions => {
-                false
-            }
+            Metric::Throughput
+            | Metric::MemoryGrowth
+            | Metric::Restarts
+            | Metric::UnacknowledgedSubscriptions => false,
         }
 }
 
@@ -112,16 +114,22 @@ impl Evidence {
         calls: &CallStats,
         shards: u64,
     ) -> Result<Self, &'static str> {
+        let count = |event, note| {
+            let count = measurement.tally.count(event);
+            Ok(Self::of_target(count as f64, (count > 0).then_some(note)))
+        };
         match metric {
             // Callers that hang from the warm-up on make no call in the window.
             Metric::TimeoutShare => Self::timeout_share(measurement.tally.caller_time),
-            Metric::UnacknowledgedSubscriptions => {
-                let count = measurement.tally.count(Event::SubscriptionsUnacknowledged);
-                let note = "the server refused or ignored subscriptions/listen";
-                Ok(Self::of_target(count as f64, (count > 0).then_some(note)))
+            Metric::UnacknowledgedSubscriptions => count(
+                Event::SubscriptionsUnacknowledged,
+                "the server refused or ignored subscriptions/listen",
+            ),
+            Metric::Restarts => {
+                count(Event::ProcessRestarts, "the server crashed or exited during the run")
             }
             _ if calls.totals.scheduled == 0 => Err("no call was made"),
-            Metric::Quantile(quantile) => Self::latency(calls, |of| of.quantile(quantile)),
+            Metric::Quantile(quantile) => Self::quantile(calls, quantile),
             Metric::Mean => Self::latency(calls, |of| of.mean()),
             Metric::ErrorRate => Ok(Self {
                 observed: calls.totals.error_rate().unwrap_or_default(),
@@ -144,6 +152,18 @@ impl Evidence {
         }
         let note = "the share of the callers' time that went to calls that timed out";
         Ok(Self::of_target(time.timed_out_s / time.total_s, Some(note)))
+    }
+
+    fn quantile(calls: &CallStats, quantile: f64) -> Result<Self, &'static str> {
+        let (mut evidence, latency) =
+            (Self::latency(calls, |of| of.quantile(quantile))?, calls.latency());
+        if quantile < 1.0 && latency.beyond(quantile) == 0 {
+            let count = Unit::count(latency.count(), "call");
+            evidence.note.get_or_insert(format!(
+                "this is just the slowest of {count}; the percentile needs more"
+            ));
+        }
+        Ok(evidence)
     }
 
     fn latency(

@@ -25,6 +25,8 @@ pub enum Metric {
     TimeoutShare,
     /// Subscriptions that the server never acknowledged.
     UnacknowledgedSubscriptions,
+    /// How often a stdio server ended during the run, and had to be started again.
+    Restarts,
 }
 
 impl Metric {
@@ -35,7 +37,7 @@ impl Metric {
             Self::ErrorRate | Self::TimeoutShare => Unit::Share,
             Self::Throughput => Unit::PerSecond,
             Self::MemoryGrowth => Unit::Bytes,
-            Self::UnacknowledgedSubscriptions => Unit::Number,
+            Self::UnacknowledgedSubscriptions | Self::Restarts => Unit::Number,
         }
     }
 
@@ -52,11 +54,12 @@ impl Metric {
             "error_rate" => Ok(Self::ErrorRate),
             "throughput" => Ok(Self::Throughput),
             "memory_growth" => Ok(Self::MemoryGrowth),
+            "restarts" => Ok(Self::Restarts),
             "timeout_share" => Ok(Self::TimeoutShare),
             "unacknowledged_subscriptions" => Ok(Self::UnacknowledgedSubscriptions),
             _ => name.strip_prefix('p').and_then(quantile).map(Self::Quantile).ok_or(format!(
                 "there is no metric `{name}`; use a percentile (p50, p99, p99.9), max, mean, \
-                 error_rate, throughput, memory_growth, timeout_share or unacknowledged_subscriptions"
+                 error_rate, throughput, memory_growth, timeout_share, restarts or unacknowledged_subscriptions"
             )),
         }
     }
@@ -69,7 +72,9 @@ impl Metric {
             Self::ErrorRate | Self::TimeoutShare => {
                 (&[("%", 0.01)][..], "a percentage up to 100, like 0.5%")
             }
-            Self::UnacknowledgedSubscriptions => (&[("", 1.0)][..], "a number, like 0"),
+            Self::UnacknowledgedSubscriptions | Self::Restarts => {
+                (&[("", 1.0)][..], "a number, like 0")
+            }
             Self::Throughput => (RATE_UNITS, "calls per second, like 500/s"),
             Self::MemoryGrowth => (SIZE_UNITS, "a size per 1,000 calls, like 100kB"),
         };

@@ -53,6 +53,33 @@ fn a_timeout_that_takes_little_of_the_callers_time_passes() {
 }
 
 #[test]
+fn a_server_that_crashes_fails_the_run_however_few_calls_that_costs() {
+    each(
+        [("", 1, "restarts<=0"), ("--threshold 'restarts<=1'", 0, "restarts<=1")],
+        |(flags, code, threshold)| {
+            let mock = Mock::modern(Stdio, |request: &Request, peer: &Peer| {
+                if request.number() == 5 { peer.close() } else { sound(request, peer) }
+            });
+            let result =
+                load(&format!("{NUMBERED} --calls 200 --concurrency 1 {flags}"), &mock.target())
+                    .result(code);
+            assert_eq!(
+                thresholds(&result),
+                json!({"error_rate<1%": "passed", threshold: result["status"]})
+            );
+        },
+    );
+}
+
+#[test]
+fn a_percentile_that_no_call_lies_beyond_says_so() {
+    let flags = "--calls 10 --threshold 'p99<1m' --threshold 'p50<1m'";
+    let judged = load(flags, &Mock::modern(Http, sound).target()).result(0)["thresholds"].take();
+    says(judged[0]["note"].as_str().unwrap(), "the slowest of 10 calls");
+    assert_eq!(judged[1]["note"], Value::Null);
+}
+
+#[test]
 fn a_healthy_run_has_only_the_default_threshold_and_no_warning_on_the_server() {
     each(pairs(&TRANSPORTS, &[MODERN, LEGACY]), |(transport, revision)| {
         let start = if revision == MODERN { Mock::modern } else { Mock::legacy };
