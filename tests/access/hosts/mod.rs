@@ -303,3 +303,14 @@ fn variables_that_double_each_other_stop_at_the_limit() {
 fn a_host_without_a_file_is_refused() {
     assert!(mcpvolley("probe --config-host zed -- SELF").refusal().contains("add --config FILE"));
 }
+
+#[test]
+fn cursors_command_may_be_a_whole_line_or_a_path_with_a_space() {
+    let machine = Machine::new();
+    let line = r#""command": "sh ${workspaceFolder}/../server.sh 'a b'", "args": ["c"]"#;
+    assert_eq!(machine.start(CURSOR, listing(CURSOR, line))[2..], ["a b", "c"]);
+
+    std::os::unix::fs::symlink("/bin/sh", machine.root.join("app/my sh")).unwrap();
+    let path = r#""command": "${workspaceFolder}/my sh", "args": ["../server.sh", "c"]"#;
+    assert_eq!(machine.start(CURSOR, listing(CURSOR, path))[2..], ["c"]);
+}

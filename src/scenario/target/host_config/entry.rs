@@ -84,9 +84,9 @@ impl<'a> Entry<'a> {
     }
 
     fn command(self, variables: &mut Variables) -> Result<Vec<String>> {
-        let mut words = Vec::new();
+        let (mut words, line) = (Vec::new(), self.command_line(variables));
         for key in ["command", "args"] {
-            let items = match self.get(key) {
+            let items = match line.as_ref().filter(|_| key == "command").or(self.get(key)) {
                 None => &[],
                 Some(Value::Array(items)) => &items[..],
                 Some(program) if key == "command" => std::slice::from_ref(program),
@@ -101,6 +101,17 @@ impl<'a> Entry<'a> {
             }
         }
         Ok(words)
+    }
+
+    /// The words of a `command` that is a whole line, as Cursor's install links write it.
+    fn command_line(self, variables: &mut Variables) -> Option<Value> {
+        let line = self.get("command")?.as_str()?;
+        if variables.host != Some(Host::Cursor) || !line.contains(' ') {
+            return None;
+        }
+        let program = self.path("command", variables).ok()??;
+        let is_program = variables.location.workspace().join(program).is_file();
+        shell_words::split(line).ok().filter(|_| !is_program).map(Value::from)
     }
 
     fn directory(self, variables: &mut Variables) -> Result<Option<PathBuf>> {
