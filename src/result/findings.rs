@@ -1,7 +1,8 @@
 //! What `check`, `fuzz` and `replay` found.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -84,6 +85,21 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The reproducer, unless pasting it could run a server's text. The first release left a
+    /// header's name unquoted when its value was empty or was the session's id.
+    pub fn safe_reproducer(&self) -> &str {
+        static UNQUOTED_NAME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"-H '[^\s'\\]*'[^\s"\\]*;'|-H "[^\s"]*[$`!][^\s"]*: \$S""#)
+                .expect("the pattern is valid")
+        });
+        match UNQUOTED_NAME.is_match(&self.reproducer) {
+            true => {
+                "echo 'The saved command is not safe to paste. mcpvolley replay writes a safe one.'"
+            }
+            false => &self.reproducer,
+        }
+    }
+
     /// Whether the server crashed or stopped answering good requests, which fails at any level.
     pub fn is_crash(&self) -> bool {
         self.rule == "crash"

@@ -142,3 +142,49 @@ fn secrets_leave_every_text_but_cannot_break_the_format() {
     assert!(clean.contains("it said $TOKEN") && !clean.contains("hunter2"));
     Document::parse_all(&clean).unwrap();
 }
+
+/// A result of this kind, as the first release saved it.
+fn first_release(kind: &str) -> String {
+    let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/results/format-1");
+    fs::read_to_string(directory.join(kind).with_extension("json")).unwrap()
+}
+
+#[test]
+fn a_saved_reproducer_is_shown_unless_a_server_could_have_put_a_command_in_it() {
+    let here = Workspace::new();
+    let mut saved: Value = serde_json::from_str(&first_release("check")).unwrap();
+    for (header, is_safe) in [
+        ("'Mcp-Param-a'`marker`';'", false),
+        ("'Mcp-Param-a'|marker|';'", false),
+        (r#""Mcp-Param-`marker`: $S""#, false),
+        (r#""Mcp-Param-$marker: $S""#, false),
+        ("'Mcp-Param-`marker`;'", true),
+        (r"'Mcp-Param-a'\''`marker`'\'';'", true),
+        (r#""Mcp-Session-Id: $S" -H 'marker;'"#, true),
+    ] {
+        let reproducer = format!("curl -si -m 10 http://127.0.0.1:1/mcp -H {header}");
+        saved["findings"][0]["reproducer"] = reproducer.as_str().into();
+        here.write("old.json", saved.to_string());
+        for flags in ["", " --html -", " --markdown -", " --junit -"] {
+            let shown = here.run(&format!("report old.json{flags}")).stdout;
+            let is_withheld = shown.contains("not safe to paste");
+            assert_eq!(
+                (shown.contains("marker"), is_withheld),
+                (is_safe, !is_safe),
+                "{header}{flags}"
+            );
+        }
+        assert!(Document::load(&here.path("old.json")).unwrap().to_json().contains("marker"));
+    }
+}
+
+#[test]
+fn a_password_in_a_saved_command_reaches_no_report_of_any_kind() {
+    let here = Workspace::new();
+    for kind in ["ab", "capacity", "check", "compare", "probe", "run", "scale"] {
+        let command = r#""addresses": ["server 'Host=db;Pwd=zq7-old'", "#;
+        here.write("old.json", first_release(kind).replace(r#""addresses": ["#, command));
+        let shown = here.run("report old.json --html -").stdout;
+        assert!(shown.contains("Pwd=$PASSWORD") && !shown.contains("zq7"), "{kind}");
+    }
+}

@@ -60,7 +60,7 @@ pub fn describe(command: &str, validation: &Validation, outline: &mut Outline) {
             one.level, one.message, one.expected, one.observed
         );
         outline.case(&one.id, if fails { Tone::Bad } else { Tone::Muted }, message).output =
-            Some((&one.reproducer).into());
+            Some(one.safe_reproducer().into());
     }
     outline.data = Some(data).filter(|data| !data.rows.is_empty());
     let section = outline.section("Findings");
@@ -134,7 +134,7 @@ fn finding(one: &Finding) -> outline::Finding {
         title: (&one.id).into(),
         message: (&one.message).into(),
         details: details.map(|(label, text)| (label.into(), text.into())).into(),
-        reproducer: Some((&one.reproducer).into()),
+        reproducer: Some(one.safe_reproducer().into()),
     }
 }
 

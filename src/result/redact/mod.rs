@@ -7,7 +7,10 @@ use std::collections::HashSet;
 use chrono::{DateTime, FixedOffset};
 use serde_json::Value;
 
-use super::{Body, Document};
+use super::{
+    Body, Document,
+    compare::{Compared, Comparison},
+};
 use crate::{
     scenario::{Context, Secrets},
     stats::Threshold,
@@ -30,18 +33,25 @@ pub fn redacted(document: &Document, secrets: &Secrets) -> serde_json::Result<Do
 
 impl Document {
     /// Registers the secrets that an earlier release left in this result's arguments and addresses.
-    pub(crate) fn find_secrets(&self, secrets: &Secrets) {
-        let (target, workload) = match &self.body {
-            Body::Run(run) => (&run.target, Value::from(run.setup.workload.clone())),
-            Body::Probe(probe) => (&probe.target, Value::Null),
+    pub(crate) fn find_secrets<'a>(&'a self, secrets: &Secrets) {
+        let of_comparison = |Comparison { base, new, setup, .. }: &'a Comparison| {
+            (vec![&base.target, &new.target], Value::from(setup.workload.clone()))
+        };
+        let (targets, workload) = match &self.body {
+            Body::Run(run) => (vec![&run.target], Value::from(run.setup.workload.clone())),
+            Body::Probe(probe) => (vec![&probe.target], Value::Null),
+            Body::Capacity(capacity) => (vec![&capacity.target], Value::Null),
+            Body::Scale(scale) => (vec![&scale.target], Value::Null),
             Body::Check(found) | Body::Fuzz(found) | Body::Replay(found) => {
                 let arguments = Vec::from_iter(found.named_tools.values());
-                (&found.target, serde_json::json!({"args": arguments}))
+                (vec![&found.target], serde_json::json!({"args": arguments}))
             }
-            _ => return,
+            Body::Ab(ab) => of_comparison(&ab.comparison),
+            Body::Compare(Compared::Runs(comparison)) => of_comparison(comparison),
+            Body::Compare(Compared::Releases(_)) => return,
         };
         secrets.redact_workload(workload);
-        for address in &target.addresses {
+        for address in targets.iter().flat_map(|target| &target.addresses) {
             secrets.find_in_words(&shell_words::split(address).unwrap_or_default());
         }
     }
