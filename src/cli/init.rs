@@ -13,7 +13,7 @@ use crate::{
     client,
     load::Generator,
     result::{Status, check_writable},
-    scenario::{self, Flags, Load, Plan, Secrets, Suggestion},
+    scenario::{self, Address, Flags, Load, Plan, Secrets, Suggestion},
     shell,
     system::signals::interruption,
 };
@@ -39,8 +39,12 @@ pub struct Args {
     target: TargetArgs,
 }
 
-pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
+pub fn execute(mut args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let target = args.target.target(secrets)?;
+    if let Address::Http(_) = target.address {
+        // These have no effect, so the secrets among them are unknown and would be written as typed.
+        args.target.settings.env.clear();
+    }
     if let Some(path) = &args.out {
         ensure!(
             path.symlink_metadata().is_err(),

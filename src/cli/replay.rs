@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, anyhow};
 
 use super::{output::load_as_saved, validation::ValidationArgs};
-use crate::{result::Status, scenario::Secrets, system::signals::interruption, validate};
+use crate::{result::Status, scenario::Secrets, shell, system::signals::interruption, validate};
 
 #[derive(clap::Args)]
 #[command(after_help = "It may call the tools that were named when FILE was made.
@@ -28,7 +28,11 @@ pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let mut saved = saved
         .with_context(|| format!("{file} has no findings to replay: check and fuzz save those"))?;
     document.restore(&mut saved, secrets).map_err(|unset| {
-        anyhow!("the findings in {file} were saved without their secrets; export {} with the same values, and replay them again", unset.join(", "))
+        let names = Vec::from_iter(unset.iter().map(shell::quote)).join(", ");
+        anyhow!(
+            "the findings in {file} were saved without their secrets; \
+             export {names} with the same values, and replay them again"
+        )
     })?;
     document.find_secrets(secrets);
     let (target, options) = args.common.plan(args.scenario.as_ref(), secrets)?;

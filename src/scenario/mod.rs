@@ -45,7 +45,7 @@ mod workload;
 
 pub use error::Error;
 pub use load::Shard;
-pub(crate) use number::{number_placeholder, parse_template};
+pub(crate) use number::{is_number_placeholder, number_placeholder, parse_template};
 pub use plan::{Flags, Plan};
 pub(crate) use secrets::{NUMBER_MARK, looks_secret};
 pub(crate) use source::read_text;
@@ -54,6 +54,7 @@ pub use syntax::{
     schema,
 };
 pub use target::Target;
+pub(crate) use template::as_template;
 pub use workload::Workload;
 
 // A workload is bound to a server's tools as a `Script`, which gives each call's bytes.

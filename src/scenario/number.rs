@@ -5,10 +5,23 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::protocol::tree::{replace_numbers, would_round};
+use crate::protocol::{
+    Raw,
+    tree::{replace_numbers, would_round},
+};
 
 pub fn number_placeholder(number: &str) -> String {
     format!("{{{{{number}}}}}")
+}
+
+pub fn is_number(text: &str) -> bool {
+    Raw::parse(text).is_some_and(|json| json.is_number() && json.text() == text)
+}
+
+/// Whether `text` is what [`number_placeholder`] makes of a long number.
+pub fn is_number_placeholder(text: &str) -> bool {
+    let number = text.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+    number.is_some_and(|number| is_number(number) && would_round(number))
 }
 
 /// A template that is written as JSON.

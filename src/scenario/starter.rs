@@ -4,7 +4,7 @@ use std::{collections::HashMap, fmt::Write, path::PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::{Generator, Secrets, TargetSettings};
+use super::{Generator, Secrets, TargetSettings, template::as_template};
 use crate::protocol::{Tool, text::is_visible};
 
 /// A call that a first scenario offers.
@@ -38,7 +38,7 @@ impl<'a> Suggestion<'a> {
             None => Some("No valid arguments could be generated: write them."),
             Some(_) => None,
         };
-        let arguments = arguments.map_or(json!({}), as_template);
+        let arguments = arguments.map_or(json!({}), |value| as_template(value, |_| false));
         Self { tool, arguments, objection: objection.map(Into::into) }
     }
 }
@@ -104,21 +104,14 @@ fn target(settings: &TargetSettings, secrets: &Secrets) -> String {
         [url] => hide(url),
         urls => urls.iter().map(|url| hide(url)).collect(),
     };
+    for key in ["oauth_issuer", "oauth_token_url", "oauth_resource", "oauth_audience"] {
+        written[key] = written[key].as_str().map_or(Value::Null, hide);
+    }
     written["headers"] = table(&settings.headers, ':');
     written["env"] = table(&settings.env, '=');
     let unset = [json!(null), json!(false), json!([]), json!({})];
     let set = written.as_object().into_iter().flatten().filter(|(_, value)| !unset.contains(value));
     set.map(|(key, value)| format!("{key} = {}\n", inline(value))).collect()
-}
-
-fn as_template(value: Value) -> Value {
-    match value {
-        Value::Null => "{{null}}".into(),
-        Value::String(text) => text.replace("{{", "{{{{").into(),
-        Value::Array(items) => items.into_iter().map(as_template).collect(),
-        Value::Object(members) => members.into_iter().map(|(k, v)| (k, as_template(v))).collect(),
-        scalar => scalar,
-    }
 }
 
 /// TOML on one line, so that one `#` turns it off, and with nothing that a terminal acts on.

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     protocol::rules::Reason,
     result::{Body, Document, Finding, Validation},
-    scenario::Target,
+    scenario::{Target, as_template, is_number_placeholder},
 };
 
 /// The findings of a saved result, again. On stdio and loopback targets, it may call the tools that
@@ -37,7 +37,8 @@ pub fn replay(
             target.is_local()
                 && cases.iter().any(|case| case.contains(&Value::from(name.as_str()).to_string()))
         })
-        .map(|(name, given)| (name.clone(), Some(given.clone())))
+        // These arguments were saved as they were sent, so braces in them are only text.
+        .map(|(name, sent)| (name.clone(), Some(as_template(sent.clone(), is_number_placeholder))))
         .collect();
     options.tools.extend(earlier);
     validate(target, &options, stop, Body::Replay, async |runner, summary| {

@@ -266,6 +266,25 @@ fn a_finding_is_saved_without_its_secrets_and_replays_once_they_are_exported() {
 }
 
 #[test]
+fn a_saved_finding_is_data_and_never_a_template_or_a_command() {
+    let (mock, workspace) = (Mock::modern(Http, talkative), Workspace::new());
+    let flags = r#"--tool echo --args '{"a": "{{{{env.X}} {{{{b", "n": 0.10000000000000000001}' --out found.json"#;
+    workspace.run(&aim("check", flags, &mock));
+    let mut found = saved(&workspace, "found.json");
+    assert_eq!(
+        found["named_tools"]["echo"],
+        json!({"a": "{{env.X}} {{b", "n": "{{0.10000000000000000001}}"})
+    );
+    let replayed = hides("", &workspace, &aim("replay found.json", "--json", &mock)).result(1);
+    assert_eq!(replayed["named_tools"], found["named_tools"]);
+
+    found["variables"] = json!(["A;touch x"]);
+    found["findings"][0]["case"]["note"] = "$A;touch x".into();
+    let workspace = workspace.with_file("found.json", found.to_string());
+    says(workspace.run(&aim("replay found.json", "", &mock)).refusal(), "export 'A;touch x' with");
+}
+
+#[test]
 fn a_result_that_holds_a_password_still_compares_and_spreads_it_no_further() {
     let (mock, workspace) = (Mock::modern(Http, talkative), Workspace::new());
     let run = |password: &str, flags: &str| {

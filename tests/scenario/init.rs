@@ -2,7 +2,7 @@ use std::fs;
 
 use mcpvolley::{
     protocol::Tool,
-    scenario::{self, Secrets, Suggestion, TargetSettings},
+    scenario::{self, Secrets, Suggestion, Target, TargetSettings},
     server::{self, Config},
 };
 use serde_json::json;
@@ -32,8 +32,8 @@ fn the_scenario_runs_as_it_is_with_only_the_harmless_tools_on() {
 fn secrets_are_written_as_variables_and_no_trial_calls_nothing() {
     let (server, folder) = (server::spawn_http(Config::default()).unwrap(), Folder::new());
     let flags = ["-H", "Token: hidden-9f8e7d", "--protocol", "2025-11-25", "--timeout", "1m"];
-    let output =
-        folder.execute(&[&["init", "--no-trial", "--url", &server.url()], &flags[..]].concat());
+    let init = ["init", "--no-trial", "--url", &server.url(), "--env", "API_KEY=hidden-unused"];
+    let output = folder.execute(&[&init[..], &flags].concat());
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(
         text.contains("headers = { Token = \"${TOKEN}\" }") && !text.contains("hidden"),
@@ -70,4 +70,30 @@ fn a_servers_text_stays_text() {
     let params = json!({"name": "a\"b", "arguments": {text: [text, null]}});
     assert_eq!(Flow::begin(&script, 0).render().0, params);
     assert!(plan(&tools[1..]).workload.step_names().eq(["tools/list"]));
+}
+
+#[test]
+fn each_secret_of_the_settings_is_written_as_a_variable_of_its_own() {
+    const TENANT: &str = "0a1b2c3d-1111-2222-3333-444455556666";
+    let url = "http://127.0.0.1:1/zq7a1b2c3d4e5/zq7f6g7h8i9j0/mcp?api_key=zq7-first";
+    let settings = TargetSettings {
+        url: vec![url.into()],
+        oauth_client_id: Some("me".into()),
+        oauth_secret_env: Some("CARGO_MANIFEST_DIR".into()),
+        oauth_issuer: Some(format!("https://me:zq7%2Fsecond@id.example/{TENANT}")),
+        oauth_token_url: Some(format!("https://id.example/{TENANT}/token?api_key=zq7-third")),
+        oauth_resource: Some(url.into()),
+        ..Default::default()
+    };
+    let target = Target::new(settings.clone(), None).unwrap();
+    let text = scenario::starter(&settings, &target.secrets, &[]);
+    assert!(!text.contains("zq7"), "{text}");
+    for part in [
+        "/${URL_TOKEN}/${URL_TOKEN_2}/mcp?api_key=${API_KEY}\"".to_owned(),
+        format!("https://me:${{URL_PASSWORD}}@id.example/{TENANT}\""),
+        format!("/{TENANT}/token?api_key=${{API_KEY_2}}\""),
+    ] {
+        assert!(text.contains(&part), "{part} in {text}");
+    }
+    assert_eq!(target.secrets.redact("zq7/second"), "$URL_PASSWORD");
 }

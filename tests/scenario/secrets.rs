@@ -277,6 +277,8 @@ fn every_row_of_a_secret_column_is_hidden_and_no_other_column() {
     folder.write("u.csv", "al,pw-0-x\n");
     let mistake = folder.plan(&scenario.replace("u.user", "seq"), &["--url", URL]).unwrap_err();
     assert!(mistake.contains("must name the columns") && !mistake.contains("pw-0"), "{mistake}");
+    let mistake = folder.plan(&scenario, &["--url", URL]).unwrap_err();
+    assert!(mistake.contains(r#"choose from "al""#) && !mistake.contains("pw-0"), "{mistake}");
 }
 
 #[test]
@@ -331,5 +333,19 @@ fn no_text_around_a_secret_saves_it_or_causes_a_panic() {
             assert!(!redacted.contains("s3crét-l") && !redacted.contains("s3cret"), "{text:?}");
         }
         Secrets::default().find_in_words(&[text]);
+    }
+}
+
+#[test]
+fn a_literal_is_hidden_even_if_it_looks_like_a_variable_or_a_placeholder() {
+    for (key, written, sent) in [
+        ("password", "$UMMER2024", "$UMMER2024"),
+        ("password", "a{{{{UMMER2024", "a{{UMMER2024"),
+        ("value", "Bearer xUMMER2024", "Bearer xUMMER2024"),
+    ] {
+        let arguments = json!({key: written, "note": "Bearer bonds"}).to_string();
+        let plan = from_flags(&["--url", URL, "--tool", "any", "--args", &arguments]).unwrap();
+        let shown = format!("{} {}", json!(plan.describe()), plan.target.secrets.redact(sent));
+        assert!(!shown.contains("UMMER") && shown.contains("Bearer bonds"), "{shown}");
     }
 }

@@ -94,7 +94,7 @@ impl Grant {
                     && code != "invalid_client",
             });
         };
-        fetcher.target.secrets.add("OAUTH_TOKEN", value);
+        fetcher.target.secrets.add_renewed("OAUTH_TOKEN", value);
         if value.is_empty() || !value.bytes().all(|byte| byte.is_ascii_graphic()) {
             let url = &self.token_url;
             return Err(plain(format!("{url} issued a token that no header can carry")));

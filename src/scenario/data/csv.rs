@@ -58,6 +58,7 @@ impl Layout {
             }
             (None, _) => {
                 let names = header.names.iter().filter(|name| !name.is_empty());
+                let names = names.filter(|name| !may_be_password(name));
                 refuse!("no header of {file} names a column {name:?}; {}", suggest(&name, names))
             }
         };
@@ -145,6 +146,13 @@ impl Header {
 fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+/// Whether a cell of the first row looks like data to hide, and not like the name of a column.
+fn may_be_password(cell: &str) -> bool {
+    let word = cell.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_wordy = word.chars().all(|c| c.is_alphabetic() || "_-".contains(c));
+    cell.len() >= 6 && !cell.contains(' ') && (!is_wordy || cell.len() - word.len() > 1)
 }
 
 fn is_total(label: &str) -> bool {

@@ -17,7 +17,9 @@ impl Secrets {
     /// A value is replaced by the name that it is written under, so two runs of one scenario
     /// describe it alike even when the password has changed.
     pub fn redact_workload(&self, mut workload: Value) -> Value {
-        let register = &mut |name: &str, value: &str| self.add_literal(name, value);
+        let register = &mut |name: &str, written: &str| {
+            self.add_credential(name, &written.replace("{{{{", "{{"));
+        };
         let mut secret_vars = Vec::new();
         each_template(&mut workload, &mut |template| {
             collect_secret_vars(None, template, &mut secret_vars);
@@ -30,17 +32,6 @@ impl Secrets {
         }
         each_template(&mut workload, &mut |template| *template = self.redact_json(template.take()));
         workload
-    }
-
-    /// Registers a value that is written under this name. Two that share a name become `$NAME`
-    /// and `$NAME_2`, so that each can be exported for a replay.
-    pub(in crate::scenario) fn add_literal(&self, name: &str, value: &str) {
-        let (taken, variable) = (self.variables(), names::variable(name));
-        let is_free = |name: &String| !taken.contains(name);
-        match (2..10).map(|n| format!("{variable}_{n}")).find(is_free) {
-            Some(numbered) if !is_free(&variable) => self.add_credential(&numbered, value),
-            _ => self.add_credential(name, value),
-        }
     }
 }
 
@@ -157,6 +148,7 @@ fn literals_in<'a>(place: Place<'a>, text: &'a str) -> Vec<Labelled<'a>> {
         Place::Secret(name) => name,
         Place::Inside(name) if names::is_token_like(token) => name,
         _ if names::has_token_prefix(token) => "TOKEN",
+        _ if text.starts_with("Bearer ") && names::is_token_like(token) => "TOKEN",
         _ => {
             return scan::labelled(text)
                 .filter(|one| !text[one.place.clone()].contains("{{"))
@@ -164,7 +156,8 @@ fn literals_in<'a>(place: Place<'a>, text: &'a str) -> Vec<Labelled<'a>> {
         }
     };
     let start = text.len() - token.len();
-    if !token.contains("{{") {
+    // Four braces stand for two, and open no placeholder.
+    if !token.replace("{{{{", "").contains("{{") {
         return vec![Labelled { name, place: start..text.len() }];
     }
     // What is left to hide is a choice's options, a long number, and an unusual word around them.

@@ -57,6 +57,11 @@ impl Secrets {
         self.write().add(name, value, Context::Name);
     }
 
+    /// Hides a token that is issued again as it expires. Every one has the same variable.
+    pub fn add_renewed(&self, name: &str, value: &str) {
+        self.write().add_renewed(name, value);
+    }
+
     /// Hides one of the many values of a data file. Only a hash of it is kept.
     pub fn add_row(&self, name: &str, value: &str) {
         self.write().add_row(name, value);

@@ -126,8 +126,10 @@ pub fn is_harmless(value: &str) -> bool {
     const COMMON: [&str; 5] = ["http", "https", "localhost", "127.0.0.1", "application/json"];
     let is_variable = |name: &str| {
         let name = name.strip_suffix(super::NUMBER_MARK).unwrap_or(name);
+        // `$S3_BUCKET` and `$TOKEN2` are variables, and `$UMMER2024` is a password.
+        let is_usual = !name.contains(char::is_numeric) || name.contains('_') || looks_secret(name);
         name.starts_with('{') && name.ends_with('}')
-            || name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
+            || is_usual && name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'))
     };
     SWITCHES.iter().chain(&COMMON).any(|harmless| value.eq_ignore_ascii_case(harmless))
         || value.strip_prefix('$').is_some_and(is_variable)

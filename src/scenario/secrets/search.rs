@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, ops::Range};
 
 use memchr::memmem::Finder;
+use percent_encoding::percent_decode_str;
 
 use super::{
     context::{Context, ends_with_cut, is_too_short, stands_out, starts_with_cut},
@@ -49,6 +50,35 @@ struct Secret {
 impl Set {
     /// Adds a secret that is looked for in `least` and in every greater context.
     pub fn add(&mut self, name: &str, value: &str, least: Context) {
+        self.insert(name, |set| set.variable_for(name, value), value, least);
+    }
+
+    /// Adds a secret that takes the place of the last one of its name, and shares its variable.
+    pub fn add_renewed(&mut self, name: &str, value: &str) {
+        self.insert(name, |_| names::variable(name), value, Context::Name);
+    }
+
+    /// Two secrets of one name become `$NAME` and `$NAME_2`, so that each can be exported.
+    fn variable_for(&self, name: &str, value: &str) -> String {
+        let is_encoding = |known: &&Secret| percent_decode_str(&known.value).eq(value.bytes());
+        if let Some(encoded) = self.whole.iter().find(is_encoding) {
+            return encoded.variable.clone();
+        }
+        let (taken, first) = (self.variables(), names::variable(name));
+        let mut candidates =
+            [first.clone()].into_iter().chain((2..).map(|n| format!("{first}_{n}")));
+        candidates
+            .find(|variable| !taken.contains(variable))
+            .expect("the numbers outlast the names")
+    }
+
+    fn insert(
+        &mut self,
+        name: &str,
+        variable: impl FnOnce(&Self) -> String,
+        value: &str,
+        least: Context,
+    ) {
         if names::is_harmless(value) {
             return;
         }
@@ -63,7 +93,7 @@ impl Set {
         let (folded, edge) = (value.as_bytes().to_ascii_lowercase(), value.len().min(DISTINCTIVE));
         let ends = [&folded[..edge], &folded[folded.len() - edge..]];
         let ends = ends.map(|end| Finder::new(end).into_owned());
-        let variable = names::variable(name);
+        let variable = variable(self);
         self.whole.push(Secret {
             name: name.into(),
             variable,

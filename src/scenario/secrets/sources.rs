@@ -35,6 +35,15 @@ impl Secrets {
 
     /// Registers the credentials of a URL, the tokens in its path, and the values of its query.
     pub fn find_in_url(&self, url: &Url) {
+        self.find_in_url_with(url, names::looks_generated);
+    }
+
+    /// Like [`Self::find_in_url`], for an identity provider, whose path holds a tenant's public id.
+    pub fn find_in_provider_url(&self, url: &Url) {
+        self.find_in_url_with(url, names::has_token_prefix);
+    }
+
+    fn find_in_url_with(&self, url: &Url, is_token: fn(&str) -> bool) {
         match url.password() {
             Some(password) => self.add_encoded(URL_PASSWORD, password),
             // A user name that stands alone is a token, unless it is one like that of ssh://git@.
@@ -43,18 +52,18 @@ impl Secrets {
             }
             None => {}
         }
-        self.find_in_path(url);
+        self.find_in_path(url, is_token);
         let written =
             url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
         written.for_each(|(name, value)| self.add(name, value));
         url.query_pairs().for_each(|(name, value)| self.add(&name, &value));
     }
 
-    fn find_in_path(&self, url: &Url) {
+    fn find_in_path(&self, url: &Url, is_token: fn(&str) -> bool) {
         let mut previous = "";
         for segment in url.path_segments().into_iter().flatten() {
             let is_named = looks_secret(previous) && !names::is_plain(segment.as_bytes());
-            if is_named || names::looks_generated(segment) {
+            if is_named || is_token(segment) {
                 self.add_encoded("URL_TOKEN", segment);
             }
             previous = segment;
@@ -73,7 +82,7 @@ impl Secrets {
             self.add_encoded(name, &value[place]);
         }
         if let Some(url) = parse_url(value) {
-            self.find_in_path(&url);
+            self.find_in_path(&url, names::looks_generated);
         }
     }
 

@@ -36,7 +36,10 @@ impl OAuth {
         } = settings;
         // A provider compares these letter for letter, so they are not normalized as URLs are.
         let text = |text: &Option<String>| text.as_ref().map(|t| expand(t, secrets)).transpose();
-        let url = |url| text(url)?.as_deref().map(parse_url).transpose();
+        let url = |url| -> Result<_> {
+            let url = text(url)?.as_deref().map(parse_url).transpose()?;
+            Ok(url.inspect(|url| secrets.find_in_provider_url(url)))
+        };
         match (&settings.oauth_client_id, &settings.oauth_secret_env) {
             (Some(id), Some(variable)) => Ok(Some(Self {
                 client_id: expand(id, secrets).at("oauth_client_id")?,

@@ -20,6 +20,18 @@ pub use self::{
 };
 use super::error::{Result, refuse};
 
+/// The template that gives exactly `value`, except in the strings that are placeholders already.
+pub fn as_template(value: Value, is_placeholder: fn(&str) -> bool) -> Value {
+    let inner = |value| as_template(value, is_placeholder);
+    match value {
+        Value::Null => "{{null}}".into(),
+        Value::String(text) if !is_placeholder(&text) => text.replace("{{", "{{{{").into(),
+        Value::Array(items) => items.into_iter().map(inner).collect(),
+        Value::Object(members) => members.into_iter().map(|(k, v)| (k, inner(v))).collect(),
+        other => other,
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Node {
     Fixed(Value),

@@ -6,12 +6,13 @@ use serde_json::{Map, Value};
 
 use super::{Kind, Node, Salt, Slot};
 use crate::{
-    protocol::{Raw, tree::would_round},
+    protocol::tree::would_round,
     scenario::{
         Error, Secrets,
         data::{Column, DataFile},
         environment,
         error::{At, Result, refuse, suggest},
+        number::is_number,
     },
 };
 
@@ -175,10 +176,6 @@ impl Scope {
             }
         }))
     }
-}
-
-fn is_number(text: &str) -> bool {
-    Raw::parse(text).is_some_and(|json| json.is_number() && json.text() == text)
 }
 
 /// Two values, the smaller first.

@@ -15,7 +15,7 @@ impl Scope {
         }
         match (written, node) {
             (Value::String(written), Node::Fixed(Value::String(value))) if written != value => {
-                self.secrets.add_literal(key, value);
+                self.secrets.add_credential(key, value);
             }
             _ => self.note_slots(key, node),
         }
