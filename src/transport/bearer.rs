@@ -7,7 +7,8 @@ use std::{
 
 use tokio::sync::{Notify, watch};
 
-/// A token that is refused this soon after it was issued has not expired, and another would fare no better.
+/// A token that was sent this soon after it was issued had not expired, however long its refusal
+/// took, and another would fare no better.
 const MIN_LIFE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug)]
@@ -59,7 +60,7 @@ impl Bearer {
     pub(super) async fn renew(&self, sent: Instant) -> bool {
         let mut current = self.current.clone();
         let tried = current.borrow().tried;
-        if tried < sent && tried.elapsed() >= MIN_LIFE {
+        if sent.duration_since(tried) >= MIN_LIFE {
             self.refused.notify_one();
             let _ = current.wait_for(|token| token.tried > tried).await;
         }

@@ -4,7 +4,10 @@ use serde_json::json;
 
 use crate::{
     guarded::{Guarded, Options, SECRET},
-    support::command::{Ran, Workspace},
+    support::{
+        command::{Ran, Workspace},
+        mock::{Mock, Peer, Request, Transport, pause},
+    },
 };
 
 pub fn run(server: &Guarded, secret: &str, flags: &str) -> Ran {
@@ -108,4 +111,23 @@ fn a_challenge_that_names_metadata_brings_advice_on_the_oauth_flags() {
             assert_eq!(ran.stderr.contains("--oauth-client-id"), !omits_metadata_url, "{ran:?}");
         }
     }
+}
+
+#[test]
+fn a_server_that_is_slow_to_refuse_every_token_is_reported_with_its_401() {
+    let mock = Mock::new(Transport::Http, |request: &Request, peer: &Peer| {
+        if request.path() == "/token" {
+            let token = json!({"access_token": "a-token-4711"}).to_string();
+            return peer.respond(200, "Content-Type: application/json\r\n", token);
+        }
+        pause(300);
+        peer.respond(401, "", "")
+    });
+    let line = format!(
+        "probe {} --oauth-client-id me --oauth-secret-env KEY --oauth-token-url http://{}/token",
+        mock.target(),
+        mock.socket_address()
+    );
+    let ran = Ran::from(Workspace::new().command(&line).env("KEY", SECRET).output().unwrap());
+    assert!(ran.refusal().contains("HTTP 401"), "{ran:?}");
 }
