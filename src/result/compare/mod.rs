@@ -28,6 +28,8 @@ use crate::stats::Histogram;
 pub const MIN_REPETITIONS: usize = 5;
 /// The chance that any interval of a comparison wrongly lies on the worse side of zero.
 pub const FALSE_ALARM_RATE: f64 = 0.005;
+/// Welch intervals aim at a rate that is this many times lower.
+const DRIFT_RESERVE: f64 = 3.0;
 
 /// What `compare` saves.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -165,7 +167,9 @@ impl Comparison {
         // Bonferroni: the figures that can raise an alarm share the risk.
         let figures = groups.iter().flat_map(|group| &group.figures);
         let tests = figures.filter(|figure| figure.can_raise_alarm).count();
-        let risk = FALSE_ALARM_RATE / tests.max(1) as f64;
+        // Between runs that were measured apart, some drift goes unseen and adds alarms of its own.
+        let reserve = if method == Method::Welch { DRIFT_RESERVE } else { 1.0 };
+        let risk = FALSE_ALARM_RATE / reserve / tests.max(1) as f64;
         let mut changes = Vec::new();
         for group in groups {
             let judge = |figure| Change::of(figure, &group, method, tolerance, risk);
