@@ -161,6 +161,28 @@ fn the_decimal_mark_settles_what_points_and_commas_mean() {
 }
 
 #[test]
+fn a_file_with_decimal_commas_is_read_and_quoted_as_it_is_written() {
+    let comma = "decimal = ','";
+    assert_eq!(prices("price\n1,5\n\"2,25\"", comma).unwrap(), ["1.5", "2.25"]);
+    assert_eq!(prices("a,price\nx,\"1,5\"", comma).unwrap(), ["1.5"]);
+    assert_refused(prices("price\n1,5", "decimal = ','\ndelimiter = ','"), "this row has 2");
+    for cell in ["1 234,5", "007", "01,5"] {
+        let message = format!(
+            "\"{cell}\" in the column \"price\" must be a number, with a comma for decimals \
+             and no spaces, units or leading zeros"
+        );
+        assert_refused(prices(&format!("a;price\nx;{cell}"), comma), &message);
+    }
+    assert_refused(prices("a;price\nx;007", ""), "with a point for decimals");
+
+    let folder = Folder::new();
+    folder.write("d.csv", "a;n\nx;1,5");
+    let call = "[[call]]\ntool = 'typed'\nargs.count = '{{d.n}}'";
+    let script = folder.script(&format!("[data.d]\nfile = 'd.csv'\n{comma}\n{call}"));
+    assert_refused(script, r#""1,5" in the column "n" must be a whole number"#);
+}
+
+#[test]
 fn an_answer_keeps_every_digit() {
     let script = script(&format!("{ECHO}[[answer]]\ncontent.n = {BIG}"));
     let form = Raw::parse(r#"{"requestedSchema": {"properties": {"n": {"type": "integer"}}}}"#);

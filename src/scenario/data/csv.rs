@@ -81,6 +81,11 @@ impl Layout {
                 names: record.iter().map(normalized).collect(),
             })
         });
+        // Under a header of one cell, the commas are those that `decimal` speaks of.
+        let has_decimal_comma =
+            self.decimal == Some(DecimalMark::Comma) && self.delimiters.len() > 1;
+        let rows = rows
+            .filter(|row| !(has_decimal_comma && row.delimiter == b',' && row.names.len() == 1));
         rows.max_by_key(|header| {
             let named = header.names.iter().any(|name| name == wanted);
             let filled = header.names.iter().filter(|name| !name.is_empty()).count();

@@ -28,6 +28,10 @@ impl Column {
         }
     }
 
+    pub fn has_decimal_comma(&self) -> bool {
+        self.marks == Marks::Declared(DecimalMark::Comma)
+    }
+
     fn converted(&self, decimal: DecimalMark) -> Result<Self> {
         let (point, thousands) = decimal.with_thousands();
         let mut converted = Self::new(self.file.clone(), self.name.clone(), self.marks);

@@ -107,8 +107,18 @@ impl Column {
     }
 
     /// Names the first cell whose text is not what is `wanted`.
-    pub fn check(&self, wanted: &str, mut fits: impl FnMut(&str) -> bool) -> Result<()> {
-        match (0..self.rows()).find(|&row| !fits(&self.plain(row))) {
+    pub fn check(&self, wanted: &str, fits: impl FnMut(&str) -> bool) -> Result<()> {
+        self.check_as(self, wanted, fits)
+    }
+
+    /// Like [`Self::check`] for a `converted` copy, but the message quotes what the file says.
+    pub fn check_as(
+        &self,
+        converted: &Self,
+        wanted: &str,
+        mut fits: impl FnMut(&str) -> bool,
+    ) -> Result<()> {
+        match (0..self.rows()).find(|&row| !fits(&converted.plain(row))) {
             Some(row) => refuse!("{} must be {wanted}", self.quote(row)),
             None => Ok(()),
         }
@@ -121,7 +131,7 @@ impl Column {
 
     /// Whether any cell could hold a name with a value, as JSON and connection strings do.
     pub fn may_hold_pairs(&self) -> bool {
-        memchr::memchr2(b'=', b':', self.text.as_bytes()).is_some()
+        memchr::memchr3(b'=', b':', b'[', self.text.as_bytes()).is_some()
     }
 
     /// A cell's text, without the quotes of a JSON string.

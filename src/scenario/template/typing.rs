@@ -37,10 +37,15 @@ impl Kind {
         }
     }
 
-    fn described(self) -> &'static str {
+    fn described(self, has_decimal_comma: bool) -> &'static str {
         match self {
             Self::Integer => "a whole number, with digits only and no leading zero",
-            Self::Number => "a number, with a point for decimals and no other marks",
+            Self::Number if has_decimal_comma => {
+                "a number, with a comma for decimals and no spaces, units or leading zeros"
+            }
+            Self::Number => {
+                "a number, with a point for decimals and no spaces, units or leading zeros"
+            }
             Self::Boolean => "true or false",
             Self::Json => "JSON",
         }
@@ -63,13 +68,15 @@ impl Node {
         };
         match &mut self {
             Self::Slot(Slot::Cell(column, _)) => {
-                if kind != Kind::Boolean {
-                    *column = column.with_json_numbers()?;
-                }
-                column.check(kind.described(), fits)?;
+                let converted = match kind {
+                    Kind::Boolean => column.clone(),
+                    _ => column.with_json_numbers()?,
+                };
+                column.check_as(&converted, kind.described(column.has_decimal_comma()), fits)?;
+                *column = converted;
             }
             Self::Fixed(Value::String(text)) if !fits(text) => {
-                refuse!("this value is not {}", kind.described())
+                refuse!("this value is not {}", kind.described(false))
             }
             _ => {}
         }
