@@ -9,6 +9,7 @@ mod init;
 mod mistakes;
 mod numbers;
 mod plans;
+mod secret_pairs;
 mod secrets;
 mod support;
 mod targets;

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::{
     NUMBER_MARK, Secrets,
     names::{self, is_secret_field},
-    replace,
+    pairs, replace,
     scan::{self, Labelled},
-    search::Found,
+    search::{Found, merged},
 };
 
 impl Secrets {
@@ -45,6 +45,17 @@ pub fn each_secret_in(name: Option<&str>, text: &str, mut register: impl FnMut(&
             let unescaped = written.contains('\\').then(unescape).flatten();
             register(name, unescaped.as_deref().unwrap_or(written));
         }
+        for Labelled { name, place } in pairs::in_lines(text) {
+            register(name, scan::without_scheme(&text[place]));
+        }
+        // Most rows of JSON have no array and no member called `value`, and need not be parsed.
+        let may_hold_pair = || ["[", "alue", "ALUE"].iter().any(|sign| text.contains(sign));
+        if text.starts_with(['{', '['])
+            && may_hold_pair()
+            && let Ok(mut parts) = crate::protocol::tree::parse(text)
+        {
+            each_literal(Place::Ordinary, &mut parts, &mut register);
+        }
         return;
     };
     match text.starts_with(['{', '[']).then(|| crate::protocol::tree::parse(text)) {
@@ -81,11 +92,18 @@ fn collect_secret_vars(name: Option<&str>, template: &Value, found: &mut Vec<(St
                 text.split("{{").skip(1).filter_map(|rest| rest.split(['}', '|']).next());
             found.extend(placeholders.map(|var| (name.to_owned(), var.trim().to_owned())));
         }
+        (Value::String(text), None) => {
+            for Labelled { name, place } in pairs::in_lines(text) {
+                collect_secret_vars(Some(name), &text[place].into(), found);
+            }
+        }
         (Value::Array(items), _) => {
-            items.iter().for_each(|item| collect_secret_vars(name, item, found))
+            for (own, item) in pairs::item_names(items).iter().zip(items) {
+                collect_secret_vars(own.as_deref().or(name), item, found);
+            }
         }
         (Value::Object(members), _) => {
-            for (key, member) in members {
+            for (key, member) in pairs::member_names(members).iter().zip(members.values()) {
                 collect_secret_vars(
                     Some(key.as_str()).filter(|key| is_secret_field(key)),
                     member,
@@ -111,10 +129,12 @@ enum Place<'a> {
 fn each_literal(place: Place, value: &mut Value, register: &mut impl FnMut(&str, &str)) {
     match value {
         Value::Array(items) => {
-            items.iter_mut().for_each(|item| each_literal(place, item, register))
+            for (name, item) in pairs::item_names(items).iter().zip(items) {
+                each_literal(name.as_deref().map_or(place, Place::Secret), item, register);
+            }
         }
         Value::Object(members) => {
-            for (key, member) in members {
+            for (key, member) in pairs::member_names(members).iter().zip(members.values_mut()) {
                 // A key may be a JSON pointer.
                 let key = key.rsplit('/').next().unwrap_or_default();
                 let inner = match place {
@@ -134,10 +154,21 @@ fn each_literal(place: Place, value: &mut Value, register: &mut impl FnMut(&str,
                 register(name, &text[place.clone()]);
                 Found { place, variable: names::variable(name) }
             });
-            *text = replace(text, found.collect(), ["$", ""]).into_owned();
+            *text = replace(text, merged(found.collect()), ["$", ""]).into_owned();
         }
         _ => {}
     }
+}
+
+/// The secrets in the lines of a template that are each a name and a value.
+fn literals_in_lines(text: &str) -> impl Iterator<Item = Labelled<'_>> {
+    pairs::in_lines(text).flat_map(|Labelled { name, place: line }| {
+        let found = literals_in(Place::Secret(name), &text[line.clone()]).into_iter();
+        found.map(move |Labelled { name, place }| Labelled {
+            name,
+            place: line.start + place.start..line.start + place.end,
+        })
+    })
 }
 
 /// The secrets in one string of a template. Its placeholders are none.
@@ -150,9 +181,10 @@ fn literals_in<'a>(place: Place<'a>, text: &'a str) -> Vec<Labelled<'a>> {
         _ if names::has_token_prefix(token) => "TOKEN",
         _ if text.starts_with("Bearer ") && names::is_token_like(token) => "TOKEN",
         _ => {
-            return scan::labelled(text)
-                .filter(|one| !text[one.place.clone()].contains("{{"))
-                .collect();
+            // In `KEY=a b`, the secret may be `a b` or `a`, so both are registered.
+            let labelled =
+                scan::labelled(text).filter(|one| !text[one.place.clone()].contains("{{"));
+            return literals_in_lines(text).chain(labelled).collect();
         }
     };
     let start = text.len() - token.len();

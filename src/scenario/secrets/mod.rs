@@ -12,8 +12,10 @@ mod context;
 mod encodings;
 mod fingerprints;
 mod names;
+pub(super) mod pairs;
 mod scan;
 mod search;
+mod settings;
 mod sources;
 
 use std::{
@@ -129,14 +131,17 @@ impl Secrets {
                 variable.map_or(number.into(), |name| format!("${name}{NUMBER_MARK}").into())
             }
             Value::Array(items) => {
-                items.into_iter().map(|item| self.redact_member(key, item)).collect()
+                let named = pairs::item_names(&items).into_iter().zip(items);
+                named
+                    .map(|(name, item)| self.redact_member(name.as_deref().unwrap_or(key), item))
+                    .collect()
             }
             Value::Object(members) => {
-                let redact = |(key, value): (String, _)| {
-                    let value = self.redact_member(&key, value);
+                let redact = |(name, (key, value)): (String, (String, _))| {
+                    let value = self.redact_member(&name, value);
                     (self.redact_as(Context::Name, &key).into_owned(), value)
                 };
-                members.into_iter().map(redact).collect()
+                pairs::member_names(&members).into_iter().zip(members).map(redact).collect()
             }
             other => other,
         }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::names::{is_credential, is_harmless, is_secret_field};
 
 pub const URL_PASSWORD: &str = "URL_PASSWORD";
-const MAX_NAME_BYTES: usize = 64;
+pub const MAX_NAME_BYTES: usize = 64;
 
 pub struct Labelled<'a> {
     pub name: &'a str,
@@ -63,7 +63,10 @@ fn pair(text: &str, at: usize) -> Option<Labelled<'_>> {
         [b'{', ..] if is_assignment => (1, rest[1..].split('}').next()?),
         // In a connection string, a value may hold spaces and commas.
         _ if is_assignment && lead.trim_end().ends_with(';') => (0, until(rest, b";\n")),
-        _ if is_assignment => (0, until(rest, b";&,) \t\r\n")),
+        _ if is_assignment => {
+            let token = without_scheme(rest);
+            (rest.len() - token.len(), until(token, b";&,) \t\r\n"))
+        }
         [b'0'..=b'9', ..] if unquoted.len() < before.len() => (0, until(rest, b",}] \r\n")),
         // Prose has colons too, as in "invalid token: expired".
         _ => return None,

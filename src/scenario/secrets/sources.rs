@@ -7,6 +7,7 @@ use url::Url;
 use super::{
     Context, Secrets,
     names::{self, DISTINCTIVE, looks_secret},
+    pairs,
     scan::{self, Labelled, URL_PASSWORD},
 };
 
@@ -134,7 +135,8 @@ impl Secrets {
         }
         for text in [word].into_iter().chain(pair.map(|(_, value)| value)) {
             parse_url(text).inspect(|url| self.find_in_url(url));
-            if let Ok(settings @ Value::Object(_)) = serde_json::from_str(text) {
+            if let Ok(settings @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(text)
+            {
                 self.find_in_json_settings("", &settings);
             }
             if names::has_token_prefix(text) {
@@ -149,10 +151,14 @@ impl Secrets {
         match value {
             Value::String(text) => self.find_in_word(&format!("--{key}"), text),
             Value::Array(items) => {
-                items.iter().for_each(|item| self.find_in_json_settings(key, item))
+                for (name, item) in pairs::item_names(items).iter().zip(items) {
+                    self.find_in_json_settings(name.as_deref().unwrap_or(key), item);
+                }
             }
             Value::Object(members) => {
-                members.iter().for_each(|(key, member)| self.find_in_json_settings(key, member));
+                for (name, member) in pairs::member_names(members).iter().zip(members.values()) {
+                    self.find_in_json_settings(name, member);
+                }
             }
             _ => {}
         }

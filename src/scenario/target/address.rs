@@ -141,7 +141,8 @@ impl Program {
         secrets.find_in_environment();
         // The project's folder is no secret, and tracebacks and reproducers need it.
         let given = self.env.iter().filter(|(name, _)| name != host_config::PROJECT_VARIABLE);
-        given.for_each(|(name, value)| secrets.add(name, value));
+        let folder = self.cwd.clone().unwrap_or_default();
+        given.for_each(|(name, value)| secrets.add_server_variable(name, value, &folder));
         secrets.find_in_words(&self.words);
     }
 }

@@ -13,6 +13,7 @@ use crate::{
         environment,
         error::{At, Result, refuse, suggest},
         number::is_number,
+        secrets::pairs,
     },
 };
 
@@ -57,10 +58,25 @@ impl Scope {
 
     pub fn value(&mut self, value: &Value) -> Result<Node> {
         Ok(match value {
-            Value::String(text) => self.lone_or_text(text)?,
+            Value::String(text) => {
+                let node = self.lone_or_text(text)?;
+                if let Some(pair) =
+                    pairs::in_lines(text).find(|pair| text[pair.place.clone()].contains("{{"))
+                {
+                    self.note_member(pair.name, value, &node);
+                }
+                node
+            }
             Value::Array(items) => {
-                let items = items.iter().enumerate().map(|(i, item)| self.value(item).at(i));
-                Node::Array(items.collect::<Result<_>>()?)
+                let names = pairs::item_names(items);
+                let item = |(i, item): (usize, &Value)| {
+                    let node = self.value(item).at(i)?;
+                    if let Some(name) = &names[i] {
+                        self.note_member(name, item, &node);
+                    }
+                    Ok(node)
+                };
+                Node::Array(items.iter().enumerate().map(item).collect::<Result<_>>()?)
             }
             Value::Object(members) => Node::Object(self.members(members)?),
             scalar => Node::Fixed(scalar.clone()),
@@ -68,12 +84,12 @@ impl Scope {
     }
 
     pub fn members(&mut self, members: &Map<String, Value>) -> Result<Vec<(String, Node)>> {
-        let member = |(key, value): (&String, &Value)| {
+        let member = |((key, value), name): ((&String, &Value), String)| {
             let node = self.value(value).at(key)?;
-            self.note_member(key, value, &node);
+            self.note_member(&name, value, &node);
             Ok((key.clone(), node))
         };
-        members.iter().map(member).collect()
+        members.iter().zip(pairs::member_names(members)).map(member).collect()
     }
 
     /// A template that is always a string.
@@ -151,7 +167,11 @@ impl Scope {
                 return Ok(Node::OneOf(salt, [true, false].map(|b| Node::Fixed(b.into())).into()));
             }
             ("null", "") => return Ok(Node::Fixed(Value::Null)),
-            ("env", _) => return Ok(Node::string(&environment::variable(rest, &self.secrets)?)),
+            ("env", _) => {
+                let value = environment::variable(rest, &self.secrets)?;
+                self.secrets.add_credential(rest, value.trim());
+                return Ok(Node::string(&value));
+            }
             ("args", _) if self.has_arguments => {
                 return Ok(Node::Argument(rest.split_terminator('.').map(Into::into).collect()));
             }

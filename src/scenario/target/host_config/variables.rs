@@ -192,11 +192,15 @@ impl<'a> Variables<'a> {
             self.nearest_env = Some(env_file::parse(&text.unwrap_or_default()));
         }
         let value = last(self.nearest_env.as_deref().unwrap_or_default(), name);
-        Ok(value.inspect(|value| self.secrets.add(name, value)))
+        Ok(value.inspect(|value| self.note(name, value)))
     }
 
     fn own(&self, name: &str) -> Option<String> {
-        last(&self.own, name).inspect(|value| self.secrets.add(name, value))
+        last(&self.own, name).inspect(|value| self.note(name, value))
+    }
+
+    fn note(&self, name: &str, value: &str) {
+        self.secrets.add_server_variable(name, value, self.location.workspace());
     }
 
     /// A host would go on with an empty value, and the server would then fail without saying why.
