@@ -7,12 +7,11 @@ use serde_json::{Value, json};
 
 use super::{
     Error,
-    cases::Step,
+    cases::{Step, Twist},
     findings::{Gap, Subject, Untested},
     ground::Ground,
-    judge::capability,
     lane::{Lane, Stock},
-    link::{Answer, End},
+    link::{Answer, End, capability},
     peer::{Patience, Peer},
 };
 use crate::{
@@ -58,12 +57,27 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<Gap>), U
     }
     // The first base is the one that reproducers use where they can, and calls have most rules.
     bases.splice(bases.len().min(1)..bases.len().min(1), ground.calls());
-    let mut latency = Duration::ZERO;
+    let (mut latency, mut asking_tools) = (Duration::ZERO, Vec::new());
     for base in bases.into_iter().chain(named) {
-        match rounds(&mut peer, &base, &mut latency).await {
-            Ok(rounds) => served.push((base, rounds)),
-            Err(None) => {}
-            Err(Some(answer)) => {
+        let outcome = rounds(&mut peer, &base, &mut latency).await;
+        let is_declined = match &outcome {
+            Ok((_, is_tool_error)) => *is_tool_error,
+            Err(answer) => answer.as_ref().is_some_and(|answer| answer.obstacle().is_none()),
+        };
+        let named = ground.tool(&base).filter(|tool| ground.named.contains_key(&tool.name));
+        let asking = match named.filter(|_| is_declined && !revision.is_modern()) {
+            Some(tool) if succeeds_with_answers(ground, revision, &base).await => Some(tool),
+            _ => None,
+        };
+        match (outcome, asking) {
+            (_, Some(tool)) => {
+                asking_tools.push(tool.name.clone());
+                unserved.push(Step { twist: Some(Twist::Undeclared), ..Step::plain(base.clone()) });
+                served.push((base.clone(), vec![base]));
+            }
+            (Ok((rounds, _)), _) => served.push((base, rounds)),
+            (Err(None), _) => {}
+            (Err(Some(answer)), _) => {
                 gaps.push(unmutated(ground, revision, &base, &answer));
                 // Where there are arguments, they may be what is refused or slow.
                 if base.params == json!({}) {
@@ -71,12 +85,12 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<Gap>), U
                 } else if !matches!(answer.end, End::Hang) {
                     unserved.push(Step::doubtful(base, Vec::new()));
                 }
-                if peer.is_spent {
-                    let subject = peer.subject.clone();
-                    peer = Peer::open(ground, revision).await?;
-                    peer.subject.policy = subject.policy;
-                }
             }
+        }
+        if peer.is_spent {
+            let subject = peer.subject.clone();
+            peer = Peer::open(ground, revision).await?;
+            peer.subject.policy = subject.policy;
         }
     }
     let subject = peer.subject.clone();
@@ -90,7 +104,15 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<Gap>), U
             catalogue: Catalogue::new(&subject, vec![request.clone()]),
         }));
     }
-    Ok((Lane { subject, stocks, unserved, latency }, gaps))
+    Ok((Lane { subject, stocks, unserved, asking_tools, latency }, gaps))
+}
+
+/// Whether a call succeeds in a legacy session that takes the server's questions, as a host's does.
+async fn succeeds_with_answers(ground: &Ground, revision: Revision, base: &Base) -> bool {
+    let Ok(mut peer) = Peer::open_with(ground, revision, true).await else { return false };
+    let judged = peer.ask(&Step::plain(base.clone()), Patience::Within(SLOW)).await;
+    peer.close().await;
+    judged.is_some_and(|judged| judged.answer.result().is_some() && !judged.answer.is_tool_error())
 }
 
 fn unmutated(ground: &Ground, revision: Revision, base: &Base, answer: &Answer) -> Gap {
@@ -122,13 +144,13 @@ async fn named_reads(peer: &mut Peer<'_>, listings: &[Base]) -> Vec<Base> {
     bases
 }
 
-/// The request of each round of a call, or the answer that was no result. It learns on the way
-/// which capabilities a tool needs.
+/// The request of each round of a call and whether the last gave a tool error, or the answer that
+/// was no result. It learns on the way which capabilities a tool needs.
 async fn rounds(
     peer: &mut Peer<'_>,
     base: &Base,
     latency: &mut Duration,
-) -> Result<Vec<Base>, Option<Answer>> {
+) -> Result<(Vec<Base>, bool), Option<Answer>> {
     let mut rounds = vec![base.clone()];
     for _ in 0..2 * MAX_ROUNDS {
         let began = Instant::now();
@@ -144,15 +166,15 @@ async fn rounds(
         }
         let Some(result) = result else {
             // A later round may fail only because another replica took it, which is the audit's to say.
-            return if rounds.len() > 1 { Ok(rounds) } else { Err(Some(answer)) };
+            return if rounds.len() > 1 { Ok((rounds, false)) } else { Err(Some(answer)) };
         };
         *latency = began.elapsed().max(*latency);
         match peer.retry(base, &result).filter(|_| rounds.len() < MAX_ROUNDS) {
             Some(retry) => rounds.push(retry),
-            None => break,
+            None => return Ok((rounds, answer.is_tool_error())),
         }
     }
-    Ok(rounds)
+    Ok((rounds, false))
 }
 
 /// Whether the answer shows that the tool needs a capability that was not yet declared for it.

@@ -30,6 +30,8 @@ pub struct Health {
 pub struct Calls {
     sent: u64,
     has_succeeded: bool,
+    /// Set once a call has asked for input, which is no success yet.
+    unfinished: Option<Untested>,
     /// Why the first call failed that was given the time that it needed.
     failure: Option<Untested>,
     refused: u64,
@@ -107,13 +109,24 @@ impl Calls {
         self.failure.get_or_insert(why);
     }
 
+    /// Notes that a call with no mutation asked for input.
+    pub fn note_question(&mut self) {
+        let why = "call asked for input, and no answers brought it to an end";
+        if self.unfinished.is_none() {
+            // An earlier error only told calibration which capability to declare.
+            (self.failure, self.unfinished) =
+                (None, Some(Untested::new(Reason::RequestFailed, why)));
+        }
+    }
+
     /// Why the tool counts as untested: no call succeeded, or most were refused.
     pub fn shortfall(&self) -> Option<Untested> {
         let Self { sent, refused, .. } = self;
         let (summary, why) = match self.has_succeeded {
-            false => {
-                ("none of its calls succeeded, and the first".to_owned(), self.failure.as_ref()?)
-            }
+            false => (
+                "none of its calls succeeded, and the first".to_owned(),
+                self.failure.as_ref().or(self.unfinished.as_ref())?,
+            ),
             true if *refused > sent / 2 => (
                 format!("{refused} of {sent} valid calls were refused, and the last"),
                 self.last_refusal.as_ref()?,

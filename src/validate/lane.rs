@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::cases::{Step, Trial};
-use crate::mutate::{Base, Catalogue, Mutation, Subject};
+use super::cases::{Step, Trial, Twist};
+use crate::mutate::{Base, Catalogue, Form, Mutation, Subject};
 
 /// One revision of the server.
 pub struct Lane {
@@ -11,6 +11,8 @@ pub struct Lane {
     pub stocks: Vec<Stock>,
     /// Requests that are tried only as they are, since they did not give a plain result.
     pub unserved: Vec<Step>,
+    /// The named tools that succeed only in a legacy session that takes questions.
+    pub asking_tools: Vec<String>,
     /// The longest that a valid request took.
     pub latency: Duration,
 }
@@ -30,6 +32,18 @@ impl Lane {
             steps: steps.into_iter().collect(),
             is_opening: false,
         }
+    }
+
+    pub fn asks(&self, base: &Base) -> bool {
+        base.method == "tools/call"
+            && self.asking_tools.iter().any(|name| base.params["name"] == **name)
+    }
+
+    /// Whether the step needs a session that takes questions. That one already holds its GET stream.
+    pub fn needs_answers(&self, step: &Step) -> bool {
+        self.asks(&step.request.base)
+            && step.twist != Some(Twist::Undeclared)
+            && !step.has(&Mutation::Form(Form::Get))
     }
 
     /// The first round of each tool that was served.

@@ -62,9 +62,16 @@ pub async fn tour(runner: &Runner<'_>, labels: &Labels, gaps: &mut Vec<Gap>) -> 
     let visits =
         stream::iter(Revision::ALL.into_iter().rev()).map(|revision| visit(runner, revision));
     let visits: Vec<Visit> = visits.buffered(runner.workers()).collect().await;
-    for gap in visits.iter().filter_map(|visit| visit.gap.as_ref()) {
+    // If calls hang in every revision, it is the tools that are reported as untested.
+    let serves_any = visits.iter().any(|visit| visit.serves_calls() == Some(true));
+    let hangs = |visit: &Visit| {
+        let why = Untested::new(Reason::TimedOut, "every tool call in it got no reply in time");
+        let is_hung = serves_any && visit.serves_calls() == Some(false);
+        is_hung.then(|| why.of(Subject::Revision(visit.revision)))
+    };
+    for gap in visits.iter().filter_map(|visit| visit.gap.clone().or_else(|| hangs(visit))) {
         if gaps.iter().all(|known| known.subject != gap.subject) {
-            gaps.push(gap.clone());
+            gaps.push(gap);
         }
     }
     let newest = visits.iter().find(|visit| !visit.features.is_empty());

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Error, Options,
-    cases::Case,
+    cases::{Case, Twist},
     findings::{AnyRule, Confirmed, Evidence, ResponseRule, Subject, Untested, Violation},
     runner::Runner,
     validate,
@@ -69,7 +69,7 @@ pub fn replay(
 /// Whether the finding is still there, or why that cannot be told.
 async fn replay_one(runner: &Runner<'_>, finding: &Finding) -> Result<bool, Untested> {
     let unusable = |why: String| Untested::new(Reason::OwnLimit, why);
-    let case: Case = serde_json::from_value(finding.case.clone())
+    let mut case: Case = serde_json::from_value(finding.case.clone())
         .map_err(|error| unusable(format!("its case is damaged: {error}")))?;
     if !case.is_within_limits() {
         return Err(unusable("its case is larger than any that mcpvolley writes".to_owned()));
@@ -79,6 +79,12 @@ async fn replay_one(runner: &Runner<'_>, finding: &Finding) -> Result<bool, Unte
     if !runner.ground.policy.revisions.contains(&case.revision()) {
         let why = format!("the server does not speak {}", case.revision());
         return Err(Untested::new(Reason::NotApplicable, why));
+    }
+    // A session that declares the capability would call this finding fixed.
+    if let (Case::Trial(trial), AnyRule::Response(ResponseRule::Capabilities)) = (&mut case, rule)
+        && !trial.revision.is_modern()
+    {
+        trial.steps.iter_mut().for_each(|step| step.twist = Some(Twist::Undeclared));
     }
     let (evidence, transcript) = runner.alone(&case).await?;
     runner.tally.borrow_mut().count(&evidence);

@@ -55,8 +55,9 @@ pub enum Budget {
     Time(Duration),
 }
 
-/// The peers of one worker, by revision, each with what it has been sent.
-type Seats<'g> = BTreeMap<Revision, (Peer<'g>, VecDeque<Step>)>;
+/// The peers of one worker, by revision and by whether they take questions, each with what it has
+/// been sent.
+type Seats<'g> = BTreeMap<(Revision, bool), (Peer<'g>, VecDeque<Step>)>;
 
 impl<'g> Runner<'g> {
     pub fn new(ground: &'g Ground, options: &'g Options) -> Self {
@@ -146,7 +147,8 @@ impl<'g> Runner<'g> {
         trial: Trial,
     ) -> Result<Option<Evidence>, Untested> {
         let (index, revision) = (self.drawn.replace(self.drawn.get() + 1), trial.revision);
-        let seated = if trial.is_opening { None } else { seats.remove(&revision) };
+        let key = (revision, self.needs_answers(&trial));
+        let seated = if trial.is_opening { None } else { seats.remove(&key) };
         let (mut peer, mut history) = match seated {
             Some(seat) => seat,
             None => Box::pin(self.seat(&trial)).await?,
@@ -179,7 +181,7 @@ impl<'g> Runner<'g> {
         if is_done || is_suspect && !Box::pin(self.warm(&mut peer, &history)).await {
             Box::pin(peer.close()).await;
         } else {
-            seats.insert(revision, (peer, history));
+            seats.insert(key, (peer, history));
         }
         Ok(evidence)
     }
@@ -210,8 +212,13 @@ impl<'g> Runner<'g> {
             Some(step) if !ground.is_shareable(step) => {
                 Peer::connect(ground, trial.revision, &ground.ways[0]).await
             }
-            _ => Peer::open(ground, trial.revision).await,
+            _ => Peer::open_with(ground, trial.revision, self.needs_answers(trial)).await,
         }
+    }
+
+    fn needs_answers(&self, trial: &Trial) -> bool {
+        let lane = self.ground.lane(trial.revision);
+        lane.is_some_and(|lane| trial.steps.iter().any(|step| lane.needs_answers(step)))
     }
 
     /// A request that is known to be served.

@@ -1,4 +1,4 @@
-use mcpvolley::protocol::{ErrorClass, Failure};
+use mcpvolley::protocol::{ErrorClass, Failure, FailureReason};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -65,6 +65,23 @@ fn an_expected_error_is_the_only_success() {
         let script = script(&format!("{ECHO}expect = {expect}"));
         let judge = |(member, value)| class(Flow::begin(&script, 0).judge(member, value));
         assert_eq!(endings.clone().map(judge), classes, "{expect}");
+    }
+}
+
+#[test]
+fn a_rate_limit_meets_only_an_expectation_that_describes_it() {
+    let limit = json!({"code": -32029, "message": "Rate limit exceeded"});
+    for (expect, is_met) in [
+        ("true", false),
+        ("'rpc_error'", false),
+        ("true, contains = 'forbidden'", false),
+        ("true, contains = 'Rate limit'", true),
+        ("-32029", true),
+    ] {
+        let script = script(&format!("{ECHO}expect = {{ error = {expect} }}"));
+        let failure = Flow::begin(&script, 0).judge("error", limit.clone()).err();
+        let wanted = (!is_met).then_some(Some(FailureReason::RateLimited));
+        assert_eq!(failure.map(|failure| failure.reason), wanted, "{expect}");
     }
 }
 

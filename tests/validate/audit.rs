@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::{
     bent::{Bent, Reply, trim},
     check, ids, naming,
-    support::serve,
+    support::{command::Workspace, serve},
 };
 
 fn audit(urls: &[String], replica_header: Option<&str>) -> (Document, Audit) {
@@ -50,6 +50,24 @@ fn replicas_pass_with_one_key_and_are_diagnosed_without() {
     let (target, saved) = (Target::new(target, None).unwrap(), document.body.validation().unwrap());
     let replayed = validate::replay(&target, &naming(&["book"]), saved, &Default::default());
     assert_eq!(replayed.unwrap().status, Status::Failed);
+}
+
+#[test]
+fn a_release_whose_replicas_no_longer_share_state_is_a_breaking_change() {
+    let shared = Config::default();
+    let record = |configs: [Config; 2]| {
+        let replicas = configs.map(|config| server::spawn_http(config).unwrap());
+        audit(&replicas.each_ref().map(|one| one.url()), None).0.to_json()
+    };
+    let here = Workspace::new()
+        .with_file("shared.json", record([shared.clone(), shared]))
+        .with_file("apart.json", record(Default::default()));
+    let changes = &here.run("compare shared.json apart.json --json").result(1)["protocol_changes"];
+    assert_eq!(
+        json!([changes[0]["subject"], changes[0]["breaking"], changes[1]]),
+        json!(["state-not-shared/request-state", true, null])
+    );
+    here.run("compare apart.json shared.json --json").result(0);
 }
 
 #[test]

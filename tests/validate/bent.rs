@@ -54,7 +54,15 @@ pub type Forward<'a> = &'a mut dyn FnMut(&Request) -> Reply;
 
 impl Bent {
     pub fn new(era: Era, bug: impl Fn(&Request, Forward) -> Reply + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::at("127.0.0.1:0", era, bug)
+    }
+
+    pub fn at(
+        address: &str,
+        era: Era,
+        bug: impl Fn(&Request, Forward) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind(address).unwrap();
         let url = format!("http://{}/mcp", listener.local_addr().unwrap());
         let bent = Self { url, is_stopped: Arc::default() };
         let (is_stopped, server) = (Arc::clone(&bent.is_stopped), serve(era));

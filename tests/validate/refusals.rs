@@ -122,11 +122,13 @@ fn a_violation_whose_second_try_is_refused_is_not_cleared() {
 #[test]
 fn a_limit_on_a_scenarios_call_is_no_finding() {
     let server = refusing(Era::Modern, limit_as_error, |request| request.calls("book"));
-    let here =
-        Workspace::new().with_file("s.toml", "[[call]]\ntool = 'book'\nexpect.error = -32602\n");
-    let result = here.run(&format!("check s.toml --json --url {}", server.url)).result(3);
-    assert_eq!(result["findings"], json!([]));
-    assert!(result["missing_evidence"][0].as_str().unwrap().starts_with("The scenario:"));
+    for error in ["-32602", "true"] {
+        let scenario = format!("[[call]]\ntool = 'book'\nexpect.error = {error}\n");
+        let here = Workspace::new().with_file("s.toml", scenario);
+        let result = here.run(&format!("check s.toml --json --url {}", server.url)).result(3);
+        assert_eq!(result["findings"], json!([]));
+        assert!(result["missing_evidence"][0].as_str().unwrap().starts_with("The scenario:"));
+    }
 }
 
 #[test]

@@ -34,14 +34,38 @@ fn steps(document: &Document) -> usize {
 fn the_reference_server_gives_no_finding_in_any_era() {
     each(&["modern", "legacy", "dual"], |era| {
         let target = Target::command([BINARY, "serve", "--stdio", "--era", era]).unwrap();
-        // The legacy handshake declares no elicitation, without which `book` cannot succeed.
-        let options = naming(&[if *era == "legacy" { "add" } else { "book" }]);
+        let options = naming(&["book"]);
         let found = [fuzz(&target, &options, 1500), check(&target, &options)];
         found
             .iter()
-            .any(|one| !ids(one).is_empty() || one.status != Status::Passed)
-            .then(|| format!("{era}: {:?}", found.each_ref().map(ids)))
+            .any(|one| {
+                !ids(one).is_empty() || one.status != Status::Passed || !one.warnings.is_empty()
+            })
+            .then(|| {
+                format!(
+                    "{era}: {:?}",
+                    found.each_ref().map(|one| (one.status, ids(one), &one.warnings))
+                )
+            })
     });
+}
+
+#[test]
+fn a_legacy_question_that_was_not_declared_is_found_and_replayed() {
+    // The server takes every client for one that declared elicitation.
+    let presuming = filtered_in(
+        "legacy",
+        r#"*'"initialize"'*) line=$(printf %s "$line" | sed 's/"capabilities":{}/"capabilities":{"elicitation":{}}/');;"#,
+    );
+    let document = check(&presuming, &naming(&["book"]));
+    assert_eq!(ids(&document), ["must capability-undeclared"]);
+    let mut saved = document.body.validation().unwrap().clone();
+    assert_eq!(saved.missing_evidence, [""; 0]);
+    // This is how the first release saved the case.
+    saved.findings[0].case["trial"]["steps"][0]["twist"] = json!("doubtful");
+    let replay = |target| validate::replay(target, &naming(&[]), &saved, &Default::default());
+    assert_eq!(replay(&presuming).unwrap().status, Status::Failed);
+    assert_eq!(replay(&filtered_in("legacy", "")).unwrap().status, Status::Passed);
 }
 
 #[test]

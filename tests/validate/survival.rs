@@ -16,6 +16,7 @@ use mcpvolley::{
 use crate::{
     bent::{Bent, Reply, trim},
     check, each, fuzz, ids, naming,
+    relay::authority,
     support::command::Workspace,
 };
 
@@ -62,6 +63,29 @@ fn a_server_that_bad_json_kills_fails_until_it_is_fixed() {
     let fixed = replay(&healthy.target(), &found);
     assert_eq!(fixed.status, Status::Passed);
     assert_eq!(fixed.body.validation().unwrap().fixed, ["crash/unreachable"]);
+}
+
+#[test]
+fn a_server_that_its_supervisor_starts_again_has_still_crashed() {
+    let (died, death) = std::sync::mpsc::channel();
+    let first = Bent::new(Era::Modern, move |request, forward| {
+        if !request.faults().contains(Rule::JsonSyntax) {
+            return trim(forward(request));
+        }
+        let _ = died.send(());
+        dies()
+    });
+    let address = authority(&first.url);
+    let supervisor = std::thread::spawn(move || {
+        death.recv().unwrap();
+        // A refused connection cannot be seen from this side, so the client is given time to meet one.
+        std::thread::sleep(Duration::from_secs(2));
+        Bent::at(&address, Era::Modern, |request, forward| trim(forward(request)))
+    });
+    let document = check(&first.target(), &naming(&[]));
+    assert_eq!(outcome(&document), (Status::Failed, "should crash/restarted".to_owned()));
+    assert_eq!(document.body.validation().unwrap().missing_evidence, [""; 0]);
+    supervisor.join().unwrap();
 }
 
 #[test]

@@ -1,7 +1,11 @@
 //! A pass needs evidence, and a revision works only if a call succeeded in it.
 
 use std::{
-    sync::atomic::{AtomicU64, Ordering::SeqCst},
+    collections::HashMap,
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering::SeqCst},
+    },
     time::Duration,
 };
 
@@ -10,7 +14,7 @@ use mcpvolley::{
     result::{Document, Status, Validation},
     rules::{Reason, RuleOutcome},
     scenario::Target,
-    validate::{self, Budget, Labels},
+    validate::{self, Budget, Labels, Options},
 };
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -18,7 +22,11 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     bent::{Bent, Reply, trim},
     check, each, fuzz, ids, naming,
-    support::{command::mcpvolley, serve},
+    support::{
+        command::mcpvolley,
+        mock::{Mock, Peer, Request, Transport, eventually},
+        serve,
+    },
 };
 
 fn saved(document: &Document) -> &Validation {
@@ -66,6 +74,99 @@ fn a_revision_whose_calls_hang_does_not_work() {
             && works(&document)[1] == Some(false)
             && missing.contains("no reply in time");
         (!is_right).then(|| format!("{}, {:?}, {missing}", document.status, works(&document)))
+    });
+}
+
+#[test]
+fn an_era_whose_calls_hang_is_not_covered_by_the_other() {
+    let server = Bent::new(Era::Dual, |request, forward| {
+        if request.is("tools/call") && request.header("mcp-session-id").is_some() {
+            std::thread::sleep(Duration::from_secs(120));
+        }
+        trim(forward(request))
+    });
+    let target = Target { timeout: Duration::from_secs(3), ..server.target() };
+    let document = check(&target, &Options { concurrency: None, ..naming(&["echo"]) });
+    assert_eq!(
+        (document.status, &works(&document)[..2]),
+        (Status::Inconclusive, &[Some(true), Some(false)][..])
+    );
+    assert!(saved(&document).missing_evidence[0].starts_with("The revision 2025-11-25"));
+}
+
+#[test]
+fn a_legacy_tool_that_asks_questions_is_answered() {
+    let server = serve(Era::Legacy);
+    let (target, options) = (Target::url(&server.url()).unwrap(), naming(&["book"]));
+    for document in [check(&target, &options), fuzz(&target, &options, 1500)] {
+        assert_eq!(
+            (document.status, ids(&document), &document.warnings[..]),
+            (Status::Passed, vec![], &[][..])
+        );
+        assert!(!saved(&document).untested.join(" ").contains("book"));
+    }
+}
+
+#[test]
+fn a_question_on_the_get_stream_is_answered_too() {
+    let (streams, answers) = (Mutex::new(HashMap::new()), Mutex::new(Vec::new()));
+    let server = Mock::new(Transport::Http, move |request: &Request, peer: &Peer| {
+        let session = request.header("mcp-session-id").map(str::to_owned);
+        match request.method() {
+            "GET" => {
+                streams.lock().unwrap().insert(session, peer.clone());
+                return peer.open_stream();
+            }
+            "tools/call" => {
+                let Some(stream) = streams.lock().unwrap().get(&session).cloned() else {
+                    return peer.reply(request.error(1, "no stream is open"));
+                };
+                stream.send(Request::question(request.id().clone()))?;
+                let answer = (session, request.id().clone(), json!("accept"));
+                eventually(|| answers.lock().unwrap().contains(&answer).then_some(()));
+            }
+            "answer" => {
+                let action = request.body["result"]["action"].clone();
+                answers.lock().unwrap().push((session, request.id().clone(), action));
+            }
+            _ => {}
+        }
+        peer.be_legacy(request)
+    });
+    let document = fuzz(&Target::url(&server.address).unwrap(), &naming(&["echo"]), 2);
+    assert_eq!(saved(&document).missing_evidence, [""; 0]);
+    assert!(!server.seen("answer").is_empty());
+}
+
+#[test]
+fn a_call_that_asks_for_input_has_not_yet_succeeded() {
+    let endings: [(fn(&mut serde_json::Value), _); 2] = [
+        (|result| result["isError"] = json!(true), "a result with isError"),
+        (
+            |result| {
+                (result["resultType"], result["requestState"]) =
+                    (json!("input_required"), json!("again"))
+            },
+            "asked for input",
+        ),
+    ];
+    each(&endings, |&(end, why)| {
+        let server = Bent::new(Era::Modern, move |request, forward| {
+            // The reference server would refuse the state that the second ending makes up.
+            let mut reply = trim(match request.json["params"]["requestState"] == "again" {
+                true => request.served(),
+                false => forward(request),
+            });
+            let results = reply.messages.iter_mut().filter_map(|one| one.get_mut("result"));
+            results
+                .filter(|one| request.calls("book") && one["resultType"] == "complete")
+                .for_each(end);
+            reply
+        });
+        let document = fuzz(&server.target(), &naming(&["book"]), 1);
+        let missing = saved(&document).missing_evidence.join(" ");
+        (document.status != Status::Inconclusive || !missing.contains(why))
+            .then(|| format!("{}: {missing}", document.status))
     });
 }
 

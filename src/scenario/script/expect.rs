@@ -77,10 +77,30 @@ impl Expectations<Node> {
 
 impl Expectations {
     pub fn judge(&self, ending: &Ending<'_>, vars: &Vars) -> Result<(), Failure> {
-        match self.error {
-            None => ending.failure().map_or(Ok(()), Err)?,
-            Some(expected) => expected.judge(ending)?,
+        let Some(expected) = self.error else {
+            ending.failure().map_or(Ok(()), Err)?;
+            return self.judge_contents(ending, vars);
+        };
+        expected.judge(ending)?;
+        let contents = self.judge_contents(ending, vars);
+        // A limit turns a call away unread, so it shows no denial, unless it is the very error that is described.
+        let is_described = matches!(expected, ExpectedError::Code(_))
+            || !self.values.is_empty()
+            || self.regex.is_some();
+        if is_described && contents.is_ok() {
+            return Ok(());
         }
+        match ending.failure() {
+            Some(limit) if limit.reason == Some(FailureReason::RateLimited) => {
+                let detail = format!("expected the call's own error, got a rate limit: {limit}");
+                Err(Failure { reason: limit.reason, ..unmet(detail) })
+            }
+            _ => contents,
+        }
+    }
+
+    #[inline]
+    fn judge_contents(&self, ending: &Ending<'_>, vars: &Vars) -> Result<(), Failure> {
         if let Some(schema) = &self.output_schema {
             check_output(schema, ending)?;
         }

@@ -55,6 +55,8 @@ pub enum Twist {
     StateOf(Base),
     /// Its `inputResponses` answer the round before.
     StaleResponses,
+    /// Its tool asks questions, and the legacy handshake declares no capability for them.
+    Undeclared,
 }
 
 impl Case {

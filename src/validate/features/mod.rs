@@ -227,10 +227,13 @@ impl<'g> FeatureCheck<'_, 'g> {
             .ok_or_else(|| untested(Reason::RequestFailed, "this era could not be opened"))
     }
 
-    /// A call that is known to be served, or else a listing.
+    /// A call that is known to be served with no question, or else a listing.
     fn good_base(&self) -> Flow<Base> {
         let lane = self.lane()?;
-        let stock = lane.calls().find(|stock| stock.rounds == 1).or(lane.stocks.first());
+        let stock = lane
+            .calls()
+            .find(|stock| stock.rounds == 1 && !lane.asks(&stock.base))
+            .or(lane.stocks.first());
         stock.map(|stock| stock.base.clone()).ok_or_else(nothing_served)
     }
 

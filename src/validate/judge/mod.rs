@@ -7,8 +7,6 @@ mod ids;
 mod results;
 mod valid;
 
-pub use results::capability;
-
 use super::{
     cases::Step,
     findings::{AnyRule, AnyRules, Detail, Evidence, ResponseRule, Violation},

@@ -15,7 +15,7 @@ use crate::{
     validate::{
         cases::Twist,
         findings::ResponseRule,
-        link::{End, Response},
+        link::{End, Response, capability},
     },
 };
 
@@ -69,7 +69,7 @@ impl Judge<'_> {
                     &format!("{method} inside an input_required result"),
                 );
             }
-            // The handshake declares nothing.
+            // A question that the handshake declared has been answered, and does not end the exchange.
             End::Asked(method) if is_clear && capability(method, &Value::Null).is_some() => {
                 self.fail(
                     ResponseRule::Capabilities,
@@ -234,14 +234,3 @@ const CACHEABLE: [&str; 6] = [
     "resources/templates/list",
     "resources/read",
 ];
-
-/// What a client must have declared to be asked this.
-pub fn capability(method: &str, params: &Value) -> Option<Capability> {
-    match method {
-        "elicitation/create" if params["mode"] == "url" => Some(Capability::UrlElicitation),
-        "elicitation/create" => Some(Capability::FormElicitation),
-        "sampling/createMessage" => Some(Capability::Sampling),
-        "roots/list" => Some(Capability::Roots),
-        _ => None,
-    }
-}

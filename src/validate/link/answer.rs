@@ -200,6 +200,12 @@ impl Answer {
         serde_json::from_str(result).is_ok_and(|Flag { is_error }| is_error)
     }
 
+    pub fn asks_for_input(&self) -> bool {
+        let End::Response(Response { outcome: Ok(result), .. }) = &self.end else { return false };
+        let [kind] = Raw::pick(result, ["resultType"]).unwrap_or_default();
+        kind.is_some_and(|kind| kind.text() == r#""input_required""#)
+    }
+
     pub fn kind(&self) -> AnswerKind {
         let ending = match &self.end {
             End::Response(Response { outcome: Err(error), .. }) => Ending::Error(error.code),

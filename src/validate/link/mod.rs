@@ -3,12 +3,14 @@
 mod answer;
 mod http;
 mod process;
+mod questions;
 mod shared;
 
-use std::{sync::Arc, time::Duration};
+use std::{rc::Rc, sync::Arc, time::Duration};
 
 pub use answer::{Answer, End, Response};
 pub use http::{Http, fixed_headers};
+pub use questions::{Answering, answer_to, capability};
 use serde_json::Value;
 use shared::Shared;
 
@@ -42,9 +44,15 @@ pub struct Wait {
     pub keeps_notices: bool,
     /// Whether to stop at the first notification of a subscription.
     pub subscribes: bool,
+    /// Set if the server's questions are answered. Any other question ends the wait.
+    pub answering: Option<Rc<Answering>>,
 }
 
 impl Wait {
+    fn respond(&self, id: &str, request: &str) -> Option<Sent> {
+        self.answering.as_ref()?.respond(id, request)
+    }
+
     /// Keeps a notification if that is wanted, and tells whether it ends the wait.
     fn hears(&self, text: &str, notices: &mut Vec<Value>) -> bool {
         let is_large = || text.len() > MAX_NOTICE_BYTES || count_values(text) > MAX_NOTICE_VALUES;

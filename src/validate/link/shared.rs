@@ -44,10 +44,8 @@ impl Shared {
     ) -> Result<Self, Untested> {
         let mut http = Http::new(Arc::clone(endpoint));
         let headers = vec![("Accept".to_owned(), b"text/event-stream".to_vec())];
-        let wait = Wait { limit, subscribes: true, ..Wait::default() };
-        let answer = http.exchange(&Sent { verb: "GET", headers, body: Vec::new() }, &wait).await;
-        let stream = http.connection.filter(|_| matches!(answer.end, End::Open));
-        let mut stream = stream.ok_or_else(|| answer.failure("GET"))?;
+        let stream = http.open_stream(headers, limit).await;
+        let mut stream = stream.map_err(|answer| answer.failure("GET"))?;
         let late = Untested::new(Reason::TimedOut, "no endpoint event came in time");
         let first = timeout(limit, stream.advance()).await.or(Err(late))?;
         first.map_err(|error| Untested::new(Reason::RequestFailed, error))?;
@@ -134,12 +132,19 @@ impl Shared {
                 },
                 Message::Batch => return End::Batch,
                 Message::Request { id, method } => {
-                    let refusal = r#""error":{"code":-32601,"message":"Method not found"}"#;
-                    let outcome = if method == "ping" { r#""result":{}"# } else { refusal };
-                    let reply = format!(r#"{{"jsonrpc":"2.0","id":{id},{outcome}}}"#);
-                    self.channel.write(reply.as_bytes(), wait).await;
-                    if method != "ping" {
-                        return End::Asked(method);
+                    if let Some(response) = wait.respond(&id, &text) {
+                        if let Some(refusal) = self.channel.write(&response.body, wait).await {
+                            answer.head = refusal.head;
+                            return refusal.end;
+                        }
+                    } else {
+                        let refusal = r#""error":{"code":-32601,"message":"Method not found"}"#;
+                        let outcome = if method == "ping" { r#""result":{}"# } else { refusal };
+                        let reply = format!(r#"{{"jsonrpc":"2.0","id":{id},{outcome}}}"#);
+                        self.channel.write(reply.as_bytes(), wait).await;
+                        if method != "ping" {
+                            return End::Asked(method);
+                        }
                     }
                 }
                 Message::Notification if wait.hears(&text, &mut answer.notices) => {

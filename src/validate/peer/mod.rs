@@ -4,7 +4,7 @@ mod patience;
 mod rounds;
 mod session;
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
 pub use patience::Patience;
 pub use rounds::responses;
@@ -15,7 +15,7 @@ use super::{
     findings::{Evidence, Untested, triage},
     ground::Ground,
     judge::{Exchange, judge},
-    link::{Answer, End, Link, Response, Sent},
+    link::{Answer, Answering, End, Link, Response, Sent},
 };
 use crate::{
     client::Way,
@@ -39,6 +39,9 @@ pub struct Peer<'g> {
     pub transcript: Option<Vec<Entry>>,
     /// Whether its state is in doubt, so that it must not take another case.
     pub is_spent: bool,
+    /// Whether its legacy handshake declares capabilities, and what the last one agreed on.
+    takes_questions: bool,
+    answering: Option<Rc<Answering>>,
     has_answered: bool,
     is_settled: bool,
     /// A stray line that came during the handshake.
@@ -177,6 +180,9 @@ impl Peer<'_> {
         // A mutation may turn a call into something else, whose success says nothing about the tool.
         if !step.request.mutations.is_empty() {
             return;
+        }
+        if answer.asks_for_input() {
+            return calls.note_question();
         }
         let outcome = match (patience, &answer.end) {
             (_, End::Response(Response { outcome: Ok(_), .. })) if !answer.is_tool_error() => {

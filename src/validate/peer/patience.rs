@@ -43,7 +43,8 @@ impl Peer<'_> {
             && !planted.faults.iter().any(|rule| rule.is(Trait::Unanswered));
         let is_owed = is_request && (planted.faults.is_empty() || planted.level() > Level::Note);
         let soon = if is_request { (2 * usual).clamp(ms(5), ms(100)) } else { Duration::ZERO };
-        let mut wait = Wait { limit: timeout, ..self.ids(planted) };
+        let mut wait =
+            Wait { limit: timeout, answering: self.answering.clone(), ..self.ids(planted) };
         match patience {
             Patience::Brisk { ignored } => {
                 let is_ignored = planted.faults.iter().any(|rule| ignored.contains(rule));

@@ -5,9 +5,11 @@ use serde_json::{Map, Value};
 use super::{Patience, Peer};
 use crate::{
     mutate::Base,
-    protocol::{Raw, call::MAX_ECHO_BYTES},
-    scenario::{Answers, Vars},
-    validate::cases::{Step, Twist},
+    protocol::call::MAX_ECHO_BYTES,
+    validate::{
+        cases::{Step, Twist},
+        link::answer_to,
+    },
 };
 
 impl Peer<'_> {
@@ -54,17 +56,7 @@ impl Peer<'_> {
 
 /// A valid answer to each of the `inputRequests` of a result or a task.
 pub fn responses(asking: &Value) -> Option<Value> {
-    thread_local!(static ANSWERS: Answers = Answers::default());
-    let answer = |(key, request): (&String, &Value)| {
-        let (method, params) = (request["method"].as_str()?, request["params"].to_string());
-        if request["params"]["mode"] == "url" {
-            return Some((key.clone(), serde_json::json!({"action": "decline"})));
-        }
-        let (params, mut json) =
-            (Raw::parse(&params).filter(|params| params.is_object()), Vec::new());
-        ANSWERS.with(|all| all.answer(method, params, &mut Vars::default(), &mut json)).ok()?;
-        Some((key.clone(), serde_json::from_slice(&json).ok()?))
-    };
+    let answer = |(key, request): (&String, &Value)| Some((key.clone(), answer_to(request)?));
     Some(
         asking["inputRequests"]
             .as_object()?

@@ -1,6 +1,6 @@
 //! Opening and closing a peer, with the handshake of a legacy revision.
 
-use std::{sync::Arc, time::Duration};
+use std::{rc::Rc, sync::Arc, time::Duration};
 
 use serde_json::json;
 
@@ -9,11 +9,12 @@ use crate::{
     client::Way,
     mutate::Subject,
     protocol::{Dialect, Revision, dialect::INITIALIZED},
+    scenario::Workload,
     transport::Endpoint,
     validate::{
         findings::Untested,
         ground::{Ground, methods},
-        link::{Answer, Http, Link, Sent, Wait},
+        link::{Answer, Answering, Http, Link, Sent, Wait},
     },
     wire::Media,
 };
@@ -21,9 +22,20 @@ use crate::{
 const GOODBYE: Duration = Duration::from_secs(2);
 
 impl<'g> Peer<'g> {
-    /// A peer that is ready for requests.
+    /// A peer that is ready for every request of its lane.
     pub async fn open(ground: &'g Ground, revision: Revision) -> Result<Self, Untested> {
+        let is_asked = ground.lane(revision).is_some_and(|lane| !lane.asking_tools.is_empty());
+        Self::open_with(ground, revision, is_asked).await
+    }
+
+    /// A legacy peer that `takes_questions` declares the capabilities of a host, and answers as one.
+    pub async fn open_with(
+        ground: &'g Ground,
+        revision: Revision,
+        takes_questions: bool,
+    ) -> Result<Self, Untested> {
         let mut peer = Self::connect(ground, revision, &ground.ways[0]).await?;
+        peer.takes_questions = takes_questions;
         peer.greet()
             .await
             .map_err(|answer| answer.failure(&format!("initialize for {revision}")))?;
@@ -54,6 +66,8 @@ impl<'g> Peer<'g> {
             capabilities: ground.probed.survey.capabilities.clone(),
             transcript: Some(Vec::new()),
             is_spent: false,
+            takes_questions: false,
+            answering: None,
             has_answered: false,
             is_settled: false,
             noise: None,
@@ -61,14 +75,17 @@ impl<'g> Peer<'g> {
         })
     }
 
-    /// The handshake, where the revision has one. It declares no capability.
+    /// The handshake, where the revision has one.
     pub async fn greet(&mut self) -> Result<(), Box<Answer>> {
         let revision = self.subject.revision;
         if revision.is_modern() {
             return Ok(());
         }
-        let (dialect, mut body) = (Dialect::new(revision, json!({})), Vec::new());
-        let params = crate::protocol::dialect::members(&dialect.initialize());
+        let declared =
+            if self.takes_questions { Workload::default_capabilities() } else { json!({}) };
+        let (dialect, mut body) = (Dialect::new(revision, declared), Vec::new());
+        let initialize = dialect.initialize();
+        let params = crate::protocol::dialect::members(&initialize);
         dialect.write_request(0, "initialize", [params.as_bytes(), b""], false, &mut body);
         let sent = Sent { verb: "POST", headers: media_types(), body };
         let limit = self.ground.target.timeout;
@@ -97,6 +114,13 @@ impl<'g> Peer<'g> {
             self.reconnect();
         }
         self.record(&sent, true, || "notifications/initialized".to_owned());
+        if self.takes_questions {
+            if let Link::Http(http) = &mut self.link {
+                http.listen(sent.headers.clone()).await;
+            }
+            let capabilities = initialize["capabilities"].to_string();
+            self.answering = Some(Rc::new(Answering { capabilities, headers: sent.headers }));
+        }
         Ok(())
     }
 
