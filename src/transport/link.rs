@@ -107,14 +107,23 @@ impl Link {
     }
 
     /// What a head may call for: a newer token, or on HTTP+SSE the move to the shared stream.
-    pub async fn follow_up(&self, incoming: &mut Incoming, sent: Instant) -> Result<(), Error> {
+    /// On a request's last attempt a 401 stands, so that it is the error that the user sees.
+    pub async fn follow_up(
+        &self,
+        incoming: &mut Incoming,
+        sent: Instant,
+        is_last_attempt: bool,
+    ) -> Result<(), Error> {
         let (http, response, waiter) =
             match (self.http(), std::mem::replace(incoming, Incoming::Failed(Error::Unsent))) {
                 (Some(http), Incoming::Http(response)) => (http, response, None),
                 (Some(http), Incoming::Posted(posted)) => (http, posted.0, Some(posted.1)),
                 _ => unreachable!("only HTTP has a head"),
             };
-        let response = http.unless_token_renewed(response, sent).await?;
+        let response = match is_last_attempt {
+            true => response,
+            false => http.unless_token_renewed(response, sent).await?,
+        };
         *incoming = match waiter.filter(|_| response.head().is_success()) {
             Some(waiter) => {
                 http.drain(response).await;

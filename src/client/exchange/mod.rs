@@ -70,7 +70,8 @@ impl Exchange<'_> {
             incoming = self.link.send(reservation, self.id, &Request::post(&headers, body));
             let mut taken = poll_fn(|context| incoming.poll_head(context, body)).await;
             if taken.is_ok() && incoming.needs_follow_up() {
-                taken = Box::pin(self.link.follow_up(&mut incoming, now)).await;
+                let is_last = refusals + 1 == Link::MAX_ATTEMPTS;
+                taken = Box::pin(self.link.follow_up(&mut incoming, now, is_last)).await;
             }
             match taken {
                 Ok(()) => break,
