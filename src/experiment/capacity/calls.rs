@@ -117,7 +117,8 @@ mod tests {
             }
             for rate in [208.0, 240.0, 480.0] {
                 let served = rate * with_worker(rate, first_flow).expect("a queue").completed;
-                assert!((175.0..225.0).contains(&served), "{served} of {rate}");
+                // The second half has about 40 calls, so this allows for four.
+                assert!((served - 200.0).abs() < rate / 10.0, "{served} of {rate}");
             }
         }
     }
