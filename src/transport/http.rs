@@ -37,7 +37,7 @@ pub enum Slot {
 /// The reply to a request. Dropping it before its end closes the stream, which cancels the request.
 pub enum Response {
     One(Box<http1::Connection>),
-    Two(Box<http2::Reply>),
+    Two(http2::Reply),
 }
 
 impl Http {
@@ -61,9 +61,12 @@ impl Http {
         self.multiplexed.wanted.set(http2_connections);
     }
 
-    /// An idle HTTP/1.1 connection: the common case, which needs no waiting.
+    /// An idle connection or a free stream: the common case, which needs no waiting.
     #[inline]
     pub fn reserve_idle(&self, now: Instant) -> Option<Slot> {
+        if self.endpoint.http2 {
+            return self.multiplexed.reserve_now().map(Slot::Two);
+        }
         self.idle.borrow_mut().take(now).map(Slot::One)
     }
 
@@ -150,7 +153,7 @@ impl Http {
                     self.idle.borrow_mut().put(connection, now);
                 }
             }
-            Response::Two(reply) => self.multiplexed.recycle(*reply),
+            Response::Two(reply) => self.multiplexed.recycle(reply),
         }
         None
     }
@@ -175,21 +178,21 @@ impl Response {
     ) -> Poll<Result<(), Error>> {
         match self {
             Self::One(connection) => connection.poll_head(context, body),
-            Self::Two(reply) => reply.poll_head(context),
+            Self::Two(reply) => reply.poll_head(context, body),
         }
     }
 
     pub fn head(&self) -> &Head {
         match self {
             Self::One(connection) => connection.head(),
-            Self::Two(reply) => &reply.buffers.head,
+            Self::Two(reply) => &reply.state.head,
         }
     }
 
     pub fn body(&self) -> &Body {
         match self {
             Self::One(connection) => connection.body(),
-            Self::Two(reply) => &reply.buffers.body,
+            Self::Two(reply) => &reply.state.body,
         }
     }
 
@@ -211,7 +214,7 @@ impl Response {
     pub fn read_between(&self) -> Option<(Instant, Instant)> {
         match self {
             Self::One(connection) => connection.read_between(),
-            Self::Two(_) => None,
+            Self::Two(reply) => reply.state.read_between,
         }
     }
 }

@@ -37,6 +37,13 @@ impl Head {
         self.fields.clear();
     }
 
+    /// Becomes a copy of `other`, in the buffer that it already has.
+    #[inline]
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        (self.status, self.media, self.encoding) = (other.status, other.media, other.encoding);
+        self.fields.clone_from(&other.fields);
+    }
+
     pub fn push(&mut self, name: &str, value: &[u8]) {
         self.fields.extend_from_slice(name.as_bytes());
         self.fields.push(b':');

@@ -1,7 +1,8 @@
-//! Bytes to frames: HTTP/1.1 replies, server-sent events and lines. Nothing here does I/O.
+//! Bytes to frames: HTTP/1.1 replies, HTTP/2, server-sent events and lines. Nothing here does I/O.
 
 mod body;
 mod head;
+pub mod http2;
 mod inflate;
 mod lines;
 mod reply;

@@ -182,7 +182,7 @@ impl ReplyParser {
 }
 
 /// A length may be repeated, but not contradicted.
-fn same_length(so_far: Option<u64>, digits: &[u8]) -> Result<Option<u64>, Error> {
+pub(super) fn same_length(so_far: Option<u64>, digits: &[u8]) -> Result<Option<u64>, Error> {
     let push = |length: u64, &digit: &u8| {
         length.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
     };

@@ -1,13 +1,23 @@
 //! The other parsers' properties, on their seed corpus and on damaged copies of it.
 
 use crate::{
-    inputs::explore,
-    properties::{files, values, wire},
+    inputs::{explore, must_hold, random},
+    properties::{files, http2_exchange, http2_frames, values, wire},
 };
 
 #[test]
 fn http_replies_are_read_as_hyper_reads_them() {
     explore("http_reply", 10_000, wire::http_reply);
+}
+
+#[test]
+fn our_http2_client_and_an_h2_server_agree() {
+    random(150, 1024).for_each(|input| must_hold(http2_exchange::check, &input));
+}
+
+#[test]
+fn http2_frames_do_not_depend_on_the_split() {
+    explore("http2_frames", 5000, http2_frames::check);
 }
 
 #[test]

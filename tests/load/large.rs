@@ -50,7 +50,41 @@ async fn answer_before_reading(socket: TcpStream) -> Result<(), Failure> {
     pause(100);
     let mut body = vec![0; length];
     socket.read_exact(&mut body).await?;
-    let request: Value = serde_json::from_slice(&body)?;
+    Ok(socket.write_all(echo_event(&body)?.as_bytes()).await?)
+}
+
+/// With the small window the client waits for flow control, and with the large one for its socket.
+#[test]
+fn a_request_is_completed_after_its_reply_has_begun_over_http2() {
+    each([65_535, 1 << 30], |window| {
+        let server = Front::new(move |socket| answer_streams_before_reading(socket, window));
+        let target = format!("--http2 --url http://{}/mcp", server.address);
+        ended(play(&echoing("6000000"), "--calls 3 --concurrency 3", &target), json!({"ok": 3}));
+    });
+}
+
+async fn answer_streams_before_reading(socket: TcpStream, window: u32) -> Result<(), Failure> {
+    let mut builder = h2::server::Builder::new();
+    builder.initial_window_size(window).initial_connection_window_size(window);
+    let mut connection = builder.handshake::<_, bytes::Bytes>(socket).await?;
+    while let Some((request, mut respond)) = connection.accept().await.transpose()? {
+        let head = http::Response::builder().header("content-type", "text/event-stream");
+        let mut reply = respond.send_response(head.body(())?, false)?;
+        pause(100);
+        tokio::spawn(async move {
+            let (mut stream, mut body) = (request.into_body(), Vec::new());
+            while let Some(data) = stream.data().await.transpose()? {
+                stream.flow_control().release_capacity(data.len())?;
+                body.extend_from_slice(&data);
+            }
+            reply.send_data(echo_event(&body).unwrap().into(), true)
+        });
+    }
+    Ok(())
+}
+
+fn echo_event(body: &[u8]) -> serde_json::Result<String> {
+    let request: Value = serde_json::from_slice(body)?;
     // One result does for discovery, the listing and the call.
     let result = json!({
         "supportedVersions": ["2026-07-28"],
@@ -59,5 +93,5 @@ async fn answer_before_reading(socket: TcpStream) -> Result<(), Failure> {
         "content": [{"type": "text", "text": request["params"]["arguments"]["message"]}],
     });
     let reply = json!({"jsonrpc": "2.0", "id": request["id"], "result": result});
-    Ok(socket.write_all(format!("data: {reply}\n\n").as_bytes()).await?)
+    Ok(format!("data: {reply}\n\n"))
 }

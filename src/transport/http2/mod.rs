@@ -1,90 +1,87 @@
 //! HTTP/2: as few connections as the streams in flight need.
 
+mod connection;
 mod reply;
-mod translate;
 
 use std::{
     cell::{Cell, RefCell},
-    future::poll_fn,
-    pin::Pin,
     rc::Rc,
-    task::Poll,
 };
 
-use bytes::Bytes;
-use h2::client::{Builder, SendRequest};
-use reply::Buffers;
+use connection::Connection;
 pub use reply::Reply;
-use tokio::{
-    sync::{Mutex, Notify},
-    task::JoinHandle,
-};
-use translate::Translator;
+use tokio::sync::{Mutex, Notify};
 
-use super::{Endpoint, Error, Request};
-use crate::wire::MAX_HEAD_BYTES;
+use super::{Background, Endpoint, Error, Request};
+use crate::wire::http2::Failure;
 
 /// RFC 9113 asks a server to allow at least this many.
 pub const STREAMS_PER_CONNECTION: usize = 100;
-/// The limit on streams until the server's settings come, which cannot name this one.
-const UNHEARD: usize = usize::MAX - 1;
-const STREAM_WINDOW_BYTES: u32 = 2 << 20;
-const CONNECTION_WINDOW_BYTES: u32 = 16 << 20;
 
 #[derive(Default)]
 pub struct Connections {
-    open: RefCell<Vec<Rc<Connection>>>,
+    open: RefCell<Vec<Rc<Shared>>>,
     /// Held while a connection is opened, or a stream is awaited.
     line: Mutex<()>,
     stream_ended: Rc<Notify>,
     /// How many connections to spread streams over, if the user has said.
     pub wanted: Cell<Option<usize>>,
-    translator: RefCell<Translator>,
+    /// Where the head of a request is put together.
+    head: RefCell<Vec<u8>>,
     #[expect(clippy::vec_box, reason = "they move in and out on every request")]
-    spare_buffers: RefCell<Vec<Box<Buffers>>>,
+    spare_states: RefCell<Vec<Box<reply::State>>>,
 }
 
-struct Connection {
-    sender: SendRequest<Bytes>,
-    driver: JoinHandle<Result<(), h2::Error>>,
-    streams: Cell<usize>,
+/// A connection, and how it is being used. It closes when it is retired and its last lease ends.
+struct Shared {
+    connection: Rc<Connection>,
+    _driver: Background,
+    leases: Cell<usize>,
     stream_ended: Rc<Notify>,
-    retired: Cell<bool>,
+    is_retired: Cell<bool>,
     is_used: Cell<bool>,
 }
 
-/// One of the streams that a connection allows. Past those, h2 would queue requests that we count as sent.
-pub struct Lease(Rc<Connection>);
+/// One of the streams that a connection allows. Dropping it cancels a request that is under way.
+pub struct Lease {
+    shared: Rc<Shared>,
+    /// The stream's id, which is 0 until the request is sent.
+    id: u32,
+    is_behind_others: bool,
+}
 
 impl Lease {
-    fn on(connection: Rc<Connection>) -> Self {
-        connection.streams.update(|streams| streams + 1);
-        Self(connection)
+    fn on(shared: Rc<Shared>) -> Self {
+        shared.leases.update(|leases| leases + 1);
+        Self { shared, id: 0, is_behind_others: false }
     }
 
-    /// The error for a request that the server has not taken. Its connection gets no more.
-    fn untaken(&self, is_behind_others: bool) -> Error {
-        self.0.retired.set(true);
-        if is_behind_others { Error::Displaced } else { Error::Unsent }
+    fn connection(&self) -> &Connection {
+        &self.shared.connection
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.streams.update(|streams| streams - 1);
-        self.0.stream_ended.notify_one();
+        self.connection().with(|client| client.close(self.id));
+        self.shared.leases.update(|leases| leases - 1);
+        self.shared.stream_ended.notify_one();
     }
 }
 
 impl Connections {
+    /// Room for a stream, if that takes no waiting.
+    #[inline]
+    pub fn reserve_now(&self) -> Option<Lease> {
+        // Where there may be a wait for streams, nobody goes ahead of the line.
+        let may_go = self.wanted.get().is_none() || self.line.try_lock().is_ok();
+        may_go.then(|| self.least_busy())?
+    }
+
     /// Room for a stream, and whether its connection is new.
     pub async fn reserve(&self, endpoint: &Endpoint) -> Result<(Lease, bool), Error> {
         if !endpoint.reuses_connections {
             return Ok((Lease::on(Box::pin(self.connect(endpoint)).await?), true));
-        }
-        // Where there may be a wait for streams, nobody goes ahead of the line.
-        if let Some(lease) = self.wanted.get().is_none().then(|| self.least_busy()).flatten() {
-            return Ok((lease, false));
         }
         let _first = self.line.lock().await;
         loop {
@@ -94,92 +91,63 @@ impl Connections {
                 None => break,
             }
         }
-        let connection = Box::pin(self.connect(endpoint)).await?;
-        self.open.borrow_mut().push(Rc::clone(&connection));
-        Ok((Lease::on(connection), true))
+        let shared = Box::pin(self.connect(endpoint)).await?;
+        self.open.borrow_mut().push(Rc::clone(&shared));
+        Ok((Lease::on(shared), true))
     }
 
-    pub fn recycle(&self, Reply { buffers, .. }: Reply) {
-        if !buffers.claim.is_wanted_back() {
-            self.spare_buffers.borrow_mut().push(buffers);
+    pub fn recycle(&self, Reply { state, .. }: Reply) {
+        if !state.claim.is_wanted_back() {
+            self.spare_states.borrow_mut().push(state);
         }
     }
 
     fn least_busy(&self) -> Option<Lease> {
         let mut open = self.open.borrow_mut();
-        open.retain(|connection| !connection.retired.get() && !connection.driver.is_finished());
+        open.retain(|shared| !shared.is_retired.get() && shared.connection.max_streams().is_some());
         let wants_more = self.wanted.get().is_some_and(|wanted| open.len() < wanted);
-        let least = open.iter().min_by_key(|connection| connection.streams.get())?;
+        let least = open.iter().min_by_key(|shared| shared.leases.get())?;
         let room = if wants_more { 1 } else { least.allowed_streams() };
-        (least.streams.get() < room).then(|| Lease::on(Rc::clone(least)))
+        (least.leases.get() < room).then(|| Lease::on(Rc::clone(least)))
     }
 
     /// Whether the user allows no more connections, and the server fewer streams than the load counts on.
     fn is_held_back(&self) -> bool {
         let open = self.open.borrow();
         self.wanted.get().is_some_and(|wanted| open.len() >= wanted)
-            && open.iter().any(|connection| connection.allowed_streams() < STREAMS_PER_CONNECTION)
+            && open.iter().any(|shared| shared.allowed_streams() < STREAMS_PER_CONNECTION)
     }
 
-    async fn connect(&self, endpoint: &Endpoint) -> Result<Rc<Connection>, Error> {
-        let failed = |error| Error::Unreachable(format!("the HTTP/2 handshake failed: {error}"));
-        let (sender, mut driver) = Builder::new()
-            .initial_max_send_streams(UNHEARD)
-            .initial_window_size(STREAM_WINDOW_BYTES)
-            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-            .max_header_list_size(MAX_HEAD_BYTES as u32)
-            .enable_push(false)
-            .handshake(endpoint.connect().await?)
-            .await
-            .map_err(failed)?;
-        let hears_settings = poll_fn(|context| match Pin::new(&mut driver).poll(context) {
-            Poll::Ready(ended) => Poll::Ready(ended),
-            Poll::Pending if driver.max_concurrent_send_streams() == UNHEARD => Poll::Pending,
-            Poll::Pending => Poll::Ready(Ok(())),
-        });
-        if endpoint.reuses_connections {
-            hears_settings.await.map_err(failed)?;
-        }
-        let driver = tokio::task::spawn_local(driver);
-        let (stream_ended, (streams, retired, is_used)) =
+    async fn connect(&self, endpoint: &Endpoint) -> Result<Rc<Shared>, Error> {
+        let connection = Connection::open(endpoint).await?;
+        let _driver = Background::spawn(Rc::clone(&connection).drive());
+        let (stream_ended, (leases, is_retired, is_used)) =
             (Rc::clone(&self.stream_ended), Default::default());
-        Ok(Rc::new(Connection { sender, driver, streams, stream_ended, retired, is_used }))
+        Ok(Rc::new(Shared { connection, _driver, leases, stream_ended, is_retired, is_used }))
     }
 
+    /// Sends the head of a request, and what can go at once of its body.
+    #[inline]
     pub fn send(
         &self,
-        lease: Lease,
+        mut lease: Lease,
         endpoint: &Endpoint,
         request: &Request<'_>,
-    ) -> Result<Box<Reply>, Error> {
-        let head = self.translator.borrow_mut().head(endpoint, request).map_err(|error| {
-            Error::Unreachable(format!("cannot write the request in HTTP/2: {error}"))
-        })?;
-        let is_behind_others = lease.0.is_used.replace(true);
-        let untaken = |_| lease.untaken(is_behind_others);
-        let sent = lease.0.sender.clone().send_request(head, request.body.is_empty());
-        let (head, mut body) = sent.map_err(untaken)?;
-        if !request.body.is_empty() {
-            body.send_data(Bytes::copy_from_slice(request.body), true).map_err(untaken)?;
-        }
-        let buffers = self.spare_buffers.borrow_mut().pop().unwrap_or_default();
-        Ok(Box::new(Reply { buffers, head, frames: None, lease, is_behind_others }))
+    ) -> Result<Reply, Error> {
+        let head = &mut *self.head.borrow_mut();
+        head.clear();
+        endpoint.write_head(request, head);
+        lease.is_behind_others = lease.shared.is_used.replace(true);
+        let id = lease.connection().with(|client| client.open(head, !request.body.is_empty()));
+        lease.id = id.ok_or_else(|| lease.error(&Failure::Refused))?;
+        let mut state = self.spare_states.borrow_mut().pop().unwrap_or_default();
+        state.body_sent = lease.connection().send_body(lease.id, request.body);
+        Ok(Reply { state, lease })
     }
 }
 
-impl Connection {
+impl Shared {
     fn allowed_streams(&self) -> usize {
-        self.sender.current_max_send_streams().clamp(1, STREAMS_PER_CONNECTION)
+        (self.connection.max_streams().unwrap_or(0) as usize).clamp(1, STREAMS_PER_CONNECTION)
     }
-}
-
-/// RFC 9113 promises that a stream refused, or left out by a graceful GOAWAY, was not processed.
-fn was_refused(error: &h2::Error) -> bool {
-    let refusal =
-        if error.is_go_away() { h2::Reason::NO_ERROR } else { h2::Reason::REFUSED_STREAM };
-    error.is_remote() && error.reason() == Some(refusal)
-}
-
-fn lost(error: h2::Error) -> Error {
-    Error::Lost(format!("the HTTP/2 stream failed: {error}"))
 }

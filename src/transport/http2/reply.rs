@@ -1,80 +1,107 @@
 //! A reply over HTTP/2.
 
 use std::{
-    pin::Pin,
     task::{Context, Poll, ready},
+    time::Instant,
 };
 
-use h2::{RecvStream, client::ResponseFuture};
-
-use super::{Lease, lost, was_refused};
+use super::Lease;
 use crate::{
     transport::{Error, budget::Claim},
-    wire::{Body, Head},
+    wire::{self, Body, Head, http2::Failure},
 };
 
 pub struct Reply {
-    pub buffers: Box<Buffers>,
-    pub(super) head: ResponseFuture,
-    pub(super) frames: Option<RecvStream>,
+    pub state: Box<State>,
     pub(super) lease: Lease,
-    pub(super) is_behind_others: bool,
 }
 
-/// Passed from one reply to the next, as growing them anew costs more than filling them.
+/// Passed from one reply to the next, as growing its buffers anew costs more than filling them.
 #[derive(Default)]
-pub struct Buffers {
+pub struct State {
     pub head: Head,
     pub body: Body,
+    /// When the first and the latest bytes of the reply were read.
+    pub read_between: Option<(Instant, Instant)>,
     pub(super) claim: Claim,
+    /// How much has been sent of the request's body, or after the reply's head of `late_body`.
+    pub(super) body_sent: usize,
+    /// A copy of what was left of the request's body when the reply began.
+    late_body: Vec<u8>,
 }
 
 impl Reply {
-    pub fn poll_head(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        let reply = ready!(Pin::new(&mut self.head).poll(context)).map_err(|error| {
-            if was_refused(&error) {
-                self.lease.untaken(self.is_behind_others)
-            } else {
-                lost(error)
+    /// Waits for the head of the reply, and sends the rest of the request's `body` meanwhile.
+    #[inline]
+    pub fn poll_head(&mut self, context: &mut Context<'_>, body: &[u8]) -> Poll<Result<(), Error>> {
+        let (state, id, connection) = (&mut *self.state, self.lease.id, self.lease.connection());
+        state.body_sent += connection.send_body(id, &body[state.body_sent..]);
+        ready!(connection.with(|client| {
+            let stream = client.stream(id);
+            if stream.has_head {
+                std::mem::swap(&mut state.head, &mut stream.head);
+                state.read_between = stream.read_between;
+                return Poll::Ready(Ok(()));
             }
-        })?;
-        let ((parts, frames), Buffers { head, body, .. }) =
-            (reply.into_parts(), &mut *self.buffers);
-        head.restart(parts.status.as_u16());
-        for (name, value) in &parts.headers {
-            head.push(name.as_str(), value.as_bytes());
-        }
-        self.frames = Some(frames);
-        Poll::Ready(Ok(body.restart(head)?))
+            if let Some(Err(failure)) = &stream.end {
+                return Poll::Ready(Err(self.lease.error(failure)));
+            }
+            stream.waker.clone_from(context.waker());
+            Poll::Pending
+        }))?;
+        state.late_body = body[std::mem::take(&mut state.body_sent)..].to_vec();
+        Poll::Ready(Ok(state.body.restart(&state.head)?))
     }
 
     /// Moves the body to its next message. `false` is the end of the reply.
+    #[inline]
     pub fn poll_advance(&mut self, context: &mut Context<'_>) -> Poll<Result<bool, Error>> {
-        let Buffers { body, claim, .. } = &mut *self.buffers;
-        let frames = self.frames.as_mut().expect("the head has come");
-        while !body.advance()? {
-            if body.has_ended() {
+        while !self.state.body.advance()? {
+            if self.state.body.has_ended() {
                 return Poll::Ready(Ok(false));
             }
-            ready!(claim.poll_turn(context));
-            if !body.is_inflating() {
-                match ready!(frames.poll_data(context)) {
-                    Some(Ok(data)) => {
-                        frames.flow_control().release_capacity(data.len()).map_err(lost)?;
-                        body.push(&data)?;
-                    }
-                    // A server that answers before it has read the request may stop it with NO_ERROR.
-                    Some(Err(error))
-                        if !error.is_reset() || error.reason() != Some(h2::Reason::NO_ERROR) =>
-                    {
-                        return Poll::Ready(Err(lost(error)));
-                    }
-                    _ => body.end(),
-                }
+            ready!(self.state.claim.poll_turn(context));
+            if !self.state.body.is_inflating() {
+                ready!(self.poll_read(context))?;
             }
-            body.inflate()?;
-            claim.cover(body.buffered())?;
+            self.state.body.inflate()?;
+            self.state.claim.cover(self.state.body.buffered())?;
         }
         Poll::Ready(Ok(true))
+    }
+
+    #[inline]
+    fn poll_read(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        let (state, id, connection) = (&mut *self.state, self.lease.id, self.lease.connection());
+        state.body_sent += connection.send_body(id, &state.late_body[state.body_sent..]);
+        connection.with(|client| {
+            let (pushed, stream) = client.read(id, |data| state.body.push(data));
+            state.read_between = stream.read_between;
+            match (pushed.transpose()?, &stream.end) {
+                (_, Some(Ok(()))) => state.body.end(),
+                // The messages that came before a failure are read first.
+                (Some(()), _) => {}
+                (None, Some(Err(failure))) => return Poll::Ready(Err(self.lease.error(failure))),
+                (None, None) => {
+                    stream.waker.clone_from(context.waker());
+                    return Poll::Pending;
+                }
+            }
+            Poll::Ready(Ok(()))
+        })
+    }
+}
+
+impl Lease {
+    #[cold]
+    pub(super) fn error(&self, failure: &Failure) -> Error {
+        match failure {
+            Failure::Refused => {
+                self.shared.is_retired.set(true);
+                if self.is_behind_others { Error::Displaced } else { Error::Unsent }
+            }
+            Failure::HeadTooLarge => wire::Error::HeadTooLarge.into(),
+            Failure::Lost(why) => Error::Lost(format!("the HTTP/2 stream failed: {why}")),
+        }
     }
 }

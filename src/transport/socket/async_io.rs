@@ -1,4 +1,4 @@
-//! A [`Socket`] as tokio's traits, for hyper and h2.
+//! A [`Socket`] as tokio's traits, for hyper.
 
 use std::{
     io,
@@ -14,6 +14,15 @@ use super::Socket;
 /// Room for an HTTP/2 frame. Anything larger is written at once, and not copied.
 const MAX_PIECE_BYTES: usize = 17 << 10;
 const MAX_BUFFERED_BYTES: usize = 64 << 10;
+
+impl Socket {
+    /// Writes the output now, and waits until all of it has gone.
+    pub fn poll_drain(&self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let state = &mut *self.state.borrow_mut();
+        let flushed = state.flush();
+        state.wait_if_blocked(context, flushed)
+    }
+}
 
 impl AsyncRead for Socket {
     #[inline]

@@ -2,6 +2,8 @@
 
 mod answer;
 pub mod files;
+pub mod http2_exchange;
+pub mod http2_frames;
 mod model;
 pub mod planted;
 pub mod raw;
