@@ -107,7 +107,8 @@ impl Finding {
 
     /// Whether replicas cannot stand in for each other. That breaks no MUST, and fails the audit.
     pub fn fails_audit(&self) -> bool {
-        matches!(&*self.rule, "replicas-disagree" | "state-not-shared") && self.level > Level::Note
+        matches!(&*self.rule, "replicas-disagree" | "state-not-shared" | "needs-affinity")
+            && self.level > Level::Note
     }
 }
 
