@@ -125,14 +125,15 @@ impl Http {
     /// Reserves and sends, for requests that are not measured.
     pub async fn fetch(&self, request: &Request<'_>) -> Result<Response, Error> {
         let mut refusals = 0;
-        let attempt = async || {
+        let attempt = async |is_last| {
             let slot = self.reserve().await?;
             let (sent, mut response) = (Instant::now(), self.send(slot, request)?);
             poll_fn(|context| response.poll_head(context, request.body)).await?;
-            self.unless_token_renewed(response, sent).await
+            // The last 401 is the answer, since no further try could use a new token.
+            if is_last { Ok(response) } else { self.unless_token_renewed(response, sent).await }
         };
         while refusals < MAX_ATTEMPTS {
-            match attempt().await {
+            match attempt(refusals + 1 == MAX_ATTEMPTS).await {
                 Err(Error::Unsent) => refusals += 1,
                 Err(Error::Displaced) => {}
                 outcome => return outcome,

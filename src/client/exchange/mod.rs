@@ -78,6 +78,7 @@ impl Exchange<'_> {
                 Err(error) => self.take_back(error, &mut refusals)?,
             }
             drop(incoming);
+            now = Instant::now();
         }
         if let Some(head) = incoming.head() {
             self.read_head(head)?;

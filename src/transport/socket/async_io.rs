@@ -15,15 +15,6 @@ use super::Socket;
 const MAX_PIECE_BYTES: usize = 17 << 10;
 const MAX_BUFFERED_BYTES: usize = 64 << 10;
 
-impl Socket {
-    /// Writes the output now, and waits until all of it has gone.
-    pub fn poll_drain(&self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let state = &mut *self.state.borrow_mut();
-        let flushed = state.flush();
-        state.wait_if_blocked(context, flushed)
-    }
-}
-
 impl AsyncRead for Socket {
     #[inline]
     fn poll_read(

@@ -137,6 +137,13 @@ impl Socket {
         Poll::Ready(Ok(written))
     }
 
+    /// Writes the output now, and waits until all of it has gone.
+    pub fn poll_drain(&self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let state = &mut *self.state.borrow_mut();
+        let flushed = state.flush();
+        state.wait_if_blocked(context, flushed)
+    }
+
     /// The bytes that wait to be sent.
     pub fn unsent(&self) -> usize {
         self.state.borrow().output.rest().len()
