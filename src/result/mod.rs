@@ -48,7 +48,7 @@ pub use measurement::{GeneratorUse, Measurement};
 pub use merge::{MergeError, merge};
 pub use outage::Outage;
 pub use probe::{Probe, TargetInfo, TransportKind};
-pub use release::{FeatureOutcome, FeatureResult, Release, Support};
+pub use release::{CallOutcome, FeatureOutcome, FeatureResult, Release, Support};
 pub use resources::{Resources, Sample};
 pub use run::{Run, Setup};
 pub use scale::{Point, Scale};

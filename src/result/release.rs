@@ -1,5 +1,7 @@
 //! The release record: what a build speaks and offers, and what was seen to work.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -26,8 +28,23 @@ pub struct Release {
     pub capabilities: Value,
     /// From every page of the listing.
     pub tools: Vec<Tool>,
+    /// How the valid calls of each tool fared. A tool that was not called, or was refused, is absent.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub calls: BTreeMap<String, CallOutcome>,
     /// Newest first.
     pub revisions: Vec<Support>,
+}
+
+/// How the valid calls of one tool fared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CallOutcome {
+    /// At least one succeeded.
+    Succeeded,
+    /// None succeeded, and the first got an error.
+    Failed,
+    /// None succeeded, and the first got no answer within the timeout.
+    Unanswered,
 }
 
 /// How far the server supports one revision.
@@ -65,7 +82,7 @@ pub struct FeatureResult {
 pub enum FeatureOutcome {
     /// It was tried to its end, with a `note` at most.
     Works,
-    /// With a `should` finding.
+    /// With a `should` finding, or with a tool that never answered.
     Flawed,
     /// With a `must` finding.
     Fails,

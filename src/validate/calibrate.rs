@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, future::join_all, stream};
 use serde_json::{Value, json};
 
 use super::{
@@ -29,7 +29,17 @@ impl Ground {
         let newest =
             |is_modern| self.revisions.iter().copied().find(|one| one.is_modern() == is_modern);
         let revisions: Vec<_> = [newest(true), newest(false)].into_iter().flatten().collect();
-        let outcomes = join_all(revisions.iter().map(|revision| lane(self, *revision))).await;
+        let outcomes = match self.lanes_together(&revisions).await {
+            Some(outcomes) => outcomes,
+            None => {
+                self.copies.is_exclusive = true;
+                let line = "Several processes at once: a second copy of the server did not start \
+                    beside the first, so one ran at a time.";
+                self.omissions.push(line.to_owned());
+                let each = async |revision| lane(Peer::open(self, revision).await?).await;
+                stream::iter(revisions.iter().copied()).then(&each).collect().await
+            }
+        };
         for (revision, outcome) in revisions.into_iter().zip(outcomes) {
             match outcome {
                 Ok((lane, gaps)) => {
@@ -44,10 +54,40 @@ impl Ground {
         }
         Ok(())
     }
+
+    /// The lane of each revision, unless the server is a process that cannot run twice at once.
+    async fn lanes_together(&self, revisions: &[Revision]) -> Option<Vec<Calibrated>> {
+        let count = if self.is_stdio() { 2 } else { revisions.len() };
+        let copies = revisions.iter().cycle().take(count);
+        let mut peers = join_all(copies.map(|revision| started(self, *revision))).await;
+        let mut failures = peers.iter().filter_map(|peer| peer.as_ref().err());
+        let is_absent =
+            |why: &Untested| matches!(why.reason, Reason::ServerDown | Reason::TimedOut);
+        if self.is_stdio() && failures.any(is_absent) {
+            return None;
+        }
+        peers.truncate(revisions.len());
+        Some(join_all(peers.into_iter().map(async |peer| lane(peer?).await)).await)
+    }
 }
 
-async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<Gap>), Untested> {
+type Calibrated = Result<(Lane, Vec<Gap>), Untested>;
+
+/// A peer whose process, if it has one, has answered. In the modern era no handshake shows that.
+async fn started(ground: &Ground, revision: Revision) -> Result<Peer<'_>, Untested> {
     let mut peer = Peer::open(ground, revision).await?;
+    if ground.is_stdio() && revision.is_modern() {
+        let discover = Step::plain(Base::new("server/discover", json!({})));
+        let judged = peer.step(&discover, Patience::Within(ground.target.timeout)).await;
+        if let Some(judged) = judged.filter(|judged| !judged.answer.shows_life()) {
+            return Err(judged.failure("server/discover"));
+        }
+    }
+    Ok(peer)
+}
+
+async fn lane(mut peer: Peer<'_>) -> Calibrated {
+    let (ground, revision) = (peer.ground, peer.subject.revision);
     let (mut served, mut unserved, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
     let mut bases = peer.subject.harmless_bases();
     let named = named_reads(&mut peer, &bases).await;
@@ -66,7 +106,7 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<Gap>), U
         };
         let named = ground.tool(&base).filter(|tool| ground.named.contains_key(&tool.name));
         let asking = match named.filter(|_| is_declined && !revision.is_modern()) {
-            Some(tool) if succeeds_with_answers(ground, revision, &base).await => Some(tool),
+            Some(tool) if succeeds_with_answers(&mut peer, &base).await => Some(tool),
             _ => None,
         };
         match (outcome, asking) {
@@ -89,6 +129,7 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<Gap>), U
         }
         if peer.is_spent {
             let subject = peer.subject.clone();
+            peer.make_way();
             peer = Peer::open(ground, revision).await?;
             peer.subject.policy = subject.policy;
         }
@@ -108,7 +149,9 @@ async fn lane(ground: &Ground, revision: Revision) -> Result<(Lane, Vec<Gap>), U
 }
 
 /// Whether a call succeeds in a legacy session that takes the server's questions, as a host's does.
-async fn succeeds_with_answers(ground: &Ground, revision: Revision, base: &Base) -> bool {
+async fn succeeds_with_answers(beside: &mut Peer<'_>, base: &Base) -> bool {
+    let (ground, revision) = (beside.ground, beside.subject.revision);
+    beside.make_way();
     let Ok(mut peer) = Peer::open_with(ground, revision, true).await else { return false };
     let judged = peer.ask(&Step::plain(base.clone()), Patience::Within(SLOW)).await;
     peer.close().await;

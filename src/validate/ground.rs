@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Error, Options, cases::Step, findings::Gap, guard::Guard, health::Health, judge::Setting,
-    lane::Lane,
+    lane::Lane, link::Copies,
 };
 use crate::{
     client::{self, Probed, Way},
@@ -17,7 +17,7 @@ use crate::{
         classify::{METHODS, Policy, ToolPolicy},
         mirror,
     },
-    result::TransportKind,
+    result::{CallOutcome, TransportKind},
     scenario::{Address, Http2, Secrets, Target, Vars, Workload, number_placeholder},
 };
 
@@ -44,6 +44,7 @@ pub struct Ground {
     /// What calibration found that cannot be tested.
     pub gaps: Vec<Gap>,
     pub health: RefCell<Health>,
+    pub copies: Copies,
 }
 
 impl Ground {
@@ -124,6 +125,7 @@ impl Ground {
             omissions,
             gaps: Vec::new(),
             health: RefCell::default(),
+            copies: Copies::default(),
         };
         ground.note_spared_tools();
         Ok(ground)
@@ -132,6 +134,10 @@ impl Ground {
     /// Whether requests have headers to mutate.
     pub fn is_http(&self) -> bool {
         matches!(self.ways[0], Way::Http(_))
+    }
+
+    pub fn is_stdio(&self) -> bool {
+        matches!(self.ways[0], Way::Stdio(_))
     }
 
     /// Whether a step can go between others on one connection or process.
@@ -163,6 +169,13 @@ impl Ground {
         let hinted =
             hinted.filter_map(|tool| call_of(tools, &tool.name, None, &self.target.secrets).ok());
         named.chain(hinted).collect()
+    }
+
+    /// How the valid calls of each tool have fared.
+    pub fn call_outcomes(&self) -> BTreeMap<String, CallOutcome> {
+        let tools = &self.health.borrow().tools;
+        let outcomes = tools.iter().filter_map(|(name, calls)| Some((name, calls.outcome()?)));
+        outcomes.map(|(name, one)| (self.target.secrets.redact(name).to_string(), one)).collect()
     }
 
     /// The arguments of each named tool, in the form that `replay` reads back.

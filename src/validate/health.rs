@@ -7,7 +7,10 @@ use super::{
     findings::{Untested, Violation},
     link::{Answer, End},
 };
-use crate::protocol::{Revision, rules::Reason};
+use crate::{
+    protocol::{Revision, rules::Reason},
+    result::CallOutcome,
+};
 
 /// The most requests that go into the case of an outage.
 const MAX_LOST: usize = 32;
@@ -18,6 +21,8 @@ pub struct Health {
     lost: Option<Lost>,
     /// The first time that a process ended after it had answered something.
     pub exit: Option<(Trial, Violation)>,
+    /// The first time that a process stopped answering good requests for the whole timeout.
+    pub freeze: Option<(Trial, Violation)>,
     /// The first time that lost requests were followed by a refused connection, and how it was refused.
     pub interruption: Option<(Trial, String)>,
     /// Set once good requests have failed for good.
@@ -30,6 +35,8 @@ pub struct Health {
 pub struct Calls {
     sent: u64,
     has_succeeded: bool,
+    /// Whether a call with no mutation ended in anything but an internal error.
+    pub has_other_ending: bool,
     /// Set once a call has asked for input, which is no success yet.
     unfinished: Option<Untested>,
     /// Why the first call failed that was given the time that it needed.
@@ -116,6 +123,16 @@ impl Calls {
             // An earlier error only told calibration which capability to declare.
             (self.failure, self.unfinished) =
                 (None, Some(Untested::new(Reason::RequestFailed, why)));
+        }
+    }
+
+    /// How its calls fared, unless they were refused or none was given the time that it needed.
+    pub fn outcome(&self) -> Option<CallOutcome> {
+        match self.failure.as_ref().map(|why| why.reason) {
+            _ if self.has_succeeded => Some(CallOutcome::Succeeded),
+            Some(Reason::TimedOut) => Some(CallOutcome::Unanswered),
+            Some(Reason::RequestFailed) => Some(CallOutcome::Failed),
+            _ => None,
         }
     }
 

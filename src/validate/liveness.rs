@@ -2,21 +2,22 @@
 
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::{
     cases::{Case, Step, Trial},
     findings::{Confirmed, Detail, ResponseRule, Untested, Violation},
     health::Outage,
-    peer::{Patience, Peer},
+    link::End,
+    peer::{Judged, Patience, Peer},
     runner::Runner,
 };
 use crate::{
     mutate::Base,
     protocol::{
         Revision,
-        rules::{Level, Reason},
+        rules::{Faults, Level, Reason},
     },
 };
 
@@ -39,9 +40,49 @@ impl Runner<'_> {
 
     /// The good requests that end a campaign, one for each era.
     pub async fn last_request(&self) -> Result<(), Untested> {
-        let lanes = self.ground.lanes.iter();
+        let lanes = stream::iter(&self.ground.lanes);
         let each = lanes.map(|lane| self.prove_alive(lane.subject.revision, true));
-        join_all(each).await.into_iter().collect()
+        each.buffered(self.workers()).collect::<Vec<_>>().await.into_iter().collect()
+    }
+
+    /// After a valid request that a live process left unanswered, finds out whether that process
+    /// still serves it. One slow answer is no evidence, so it must miss the timeout twice in a row.
+    pub async fn follow_up_silence(&self, peer: &mut Peer<'_>, step: &Step, judged: &Judged) {
+        let is_owed = judged.evidence.violations.iter().any(|one| one.breaks(ResponseRule::Serve));
+        if !is_owed || !peer.may_freeze(step) {
+            return;
+        }
+        let plain = Step::plain(step.request.base.clone());
+        for _ in 0..2 {
+            let judged = peer.step(&plain, Patience::Within(self.ground.target.timeout)).await;
+            if !judged.is_some_and(|judged| matches!(judged.answer.end, End::Hang)) {
+                return;
+            }
+        }
+        let seen = "no reply, twice in a row, to a request that had been served before";
+        peer.note_freeze(&plain, Faults::NONE, seen);
+    }
+
+    /// Gives the whole timeout to each tool that calibration did not wait for, to tell the slow
+    /// from those that never answer. A named tool gets it in every revision anyway.
+    pub async fn await_slow_tools(&self) {
+        let ground = self.ground;
+        let is_slow = |call: &Base| {
+            let tool = ground.tool(call).filter(|tool| !ground.named.contains_key(&tool.name));
+            let why =
+                tool.and_then(|tool| ground.health.borrow().tools.get(&tool.name)?.shortfall());
+            why.is_some_and(|why| why.reason == Reason::TooSlow)
+        };
+        let call_once = async |call| {
+            let Ok(mut peer) = Peer::open(ground, ground.lanes[0].subject.revision).await else {
+                return;
+            };
+            let patience = Patience::Within(ground.target.timeout);
+            peer.ask(&Step::doubtful(call, Vec::new()), patience).await;
+            peer.close().await;
+        };
+        let slow = stream::iter(ground.calls().into_iter().filter(is_slow));
+        slow.for_each_concurrent(self.workers(), &call_once).await;
     }
 
     /// Sends a good request on a new connection or process until it is served, and records an outage
@@ -112,8 +153,10 @@ impl Runner<'_> {
         let mut crashes = Vec::new();
         {
             let health = self.ground.health.borrow();
-            crashes.extend(health.exit.clone().map(|(trial, mut violation)| {
-                violation.message += " It was seen once, so an earlier request may be the cause.";
+            let of_processes = health.exit.iter().chain(&health.freeze).cloned();
+            crashes.extend(of_processes.map(|(trial, mut violation)| {
+                violation.message += " No new process repeated it, so earlier requests may be the \
+                    cause. To test a fix, run this command again rather than replay.";
                 (trial, violation)
             }));
             match (&health.outage, &health.interruption) {

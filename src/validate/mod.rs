@@ -127,6 +127,7 @@ pub fn check(
 ) -> Result<Document, Error> {
     validate(target, options, stop, Body::Check, async |runner, summary| {
         summary.begin_suite(runner.ground);
+        runner.await_slow_tools().await;
         summary.release = Some(release::tour(runner, labels, &mut summary.gaps).await);
         summary.audit = Some(features::audit(runner, &mut summary.gaps).await);
         runner.run(cases::fixed(runner.ground).into_iter(), Budget::Cases(u64::MAX), || {}).await;

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     protocol::{Revision, rules::Reason},
-    result::{FeatureOutcome, FeatureResult, Release, Support},
+    result::{CallOutcome, FeatureOutcome, FeatureResult, Release, Support},
 };
 
 /// What only the user knows about a release.
@@ -155,6 +155,7 @@ impl ReleaseEvidence {
             lifecycle,
             capabilities: ground.probed.probe.capabilities.clone(),
             tools: ground.probed.survey.tools.clone(),
+            calls: ground.call_outcomes(),
             revisions,
         }
     }
@@ -171,7 +172,16 @@ impl Visit {
             },
             _ => result.clone(),
         };
-        let features: Vec<_> = self.features.iter().map(confirmed).collect();
+        let mut features: Vec<_> = self.features.iter().map(confirmed).collect();
+        let calls = features.iter_mut().find(|one| one.name == Feature::Calls.to_string());
+        let hung =
+            ground.call_outcomes().into_iter().find(|(_, one)| *one == CallOutcome::Unanswered);
+        if let Some((calls, (tool, _))) =
+            calls.filter(|one| one.outcome == FeatureOutcome::Works).zip(hung)
+        {
+            calls.outcome = FeatureOutcome::Flawed;
+            calls.detail += &format!("; {tool:.60} never answered");
+        }
         // Replicas that are named one by one may have a sticky balancer before them in real use.
         let loses_sessions = !self.revision.is_modern()
             && ground.ways.len() == 1

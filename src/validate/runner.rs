@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    cmp::Reverse,
     collections::{BTreeMap, VecDeque},
     time::{Duration, Instant},
 };
@@ -29,6 +30,9 @@ const HISTORY: usize = 24;
 const MAX_BARREN: u32 = 10_000;
 /// After this many silences, a fault is no longer waited for.
 const PATIENT_SILENCES: u8 = 2;
+/// With one process at a time, each change of revision starts a new one, so this many cases are
+/// grouped by revision.
+const EXCLUSIVE_BATCH: usize = 2000;
 
 pub type Store = FindingStore<Case, Vec<Entry>>;
 
@@ -66,6 +70,9 @@ impl<'g> Runner<'g> {
     }
 
     pub fn workers(&self) -> usize {
+        if self.ground.copies.is_exclusive {
+            return 1;
+        }
         self.options.concurrency.unwrap_or(if self.ground.is_http() { 8 } else { 2 })
     }
 
@@ -76,7 +83,9 @@ impl<'g> Runner<'g> {
         budget: Budget,
         paused: impl Fn(),
     ) {
-        let source = RefCell::new(source.peekable());
+        let is_exclusive = self.ground.copies.is_exclusive;
+        let batch = if is_exclusive { EXCLUSIVE_BATCH } else { 1 };
+        let source = RefCell::new(by_revision(source, batch).peekable());
         let (limit, mut left) = match budget {
             Budget::Cases(cases) => (cases, Duration::MAX),
             Budget::Time(time) => (u64::MAX, time),
@@ -97,9 +106,16 @@ impl<'g> Runner<'g> {
             if is_over {
                 break;
             }
+            if is_exclusive {
+                self.leave(&mut seats[0]).await;
+            }
             self.investigate().await;
             paused();
         }
+        join_all(seats.iter_mut().map(|seats| self.leave(seats))).await;
+    }
+
+    async fn leave(&self, seats: &mut Seats<'g>) {
         let leave = async |(_, (mut peer, history)): (_, (Peer<'g>, _))| {
             // Only this process can show that it survived its last case.
             if !self.ground.is_http() && !self.is_down() {
@@ -107,7 +123,7 @@ impl<'g> Runner<'g> {
             }
             peer.close().await;
         };
-        join_all(seats.into_iter().flatten().map(leave)).await;
+        join_all(std::mem::take(seats).into_iter().map(leave)).await;
     }
 
     async fn work(&self, seats: &mut Seats<'g>, next: &impl Fn() -> Option<Trial>) {
@@ -151,7 +167,12 @@ impl<'g> Runner<'g> {
         let seated = if trial.is_opening { None } else { seats.remove(&key) };
         let (mut peer, mut history) = match seated {
             Some(seat) => seat,
-            None => Box::pin(self.seat(&trial)).await?,
+            None => {
+                if self.ground.copies.is_exclusive {
+                    Box::pin(self.leave(seats)).await;
+                }
+                Box::pin(self.seat(&trial)).await?
+            }
         };
         let (mut evidence, mut is_suspect) = (None::<Evidence>, false);
         for (place, step) in trial.steps.iter().enumerate() {
@@ -159,6 +180,7 @@ impl<'g> Runner<'g> {
             let Some(judged) = peer.step(step, patience).await else { continue };
             if matches!(judged.answer.end, End::Silence) {
                 self.note_silence(judged.faults);
+                Box::pin(self.follow_up_silence(&mut peer, step, &judged)).await;
             }
             peer.is_spent |=
                 matches!(judged.obstacle(), Some(Reason::SessionLost | Reason::ServerDown));
@@ -270,4 +292,19 @@ impl<'g> Runner<'g> {
         }
         is_kept
     }
+}
+
+/// The same trials, with those of each revision together in each batch.
+fn by_revision(
+    mut trials: impl Iterator<Item = Trial>,
+    batch: usize,
+) -> impl Iterator<Item = Trial> {
+    let mut due = VecDeque::new();
+    std::iter::from_fn(move || {
+        if due.is_empty() {
+            due.extend(trials.by_ref().take(batch));
+            due.make_contiguous().sort_by_key(|trial| Reverse(trial.revision));
+        }
+        due.pop_front()
+    })
 }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     protocol::rules::{Level, Reason},
-    result::{Body, Document, Finding, Validation, Warning},
+    result::{Body, CallOutcome, Document, Finding, Validation, Warning},
 };
 
 /// What a command adds to the runner's evidence.
@@ -92,6 +92,7 @@ impl Summary {
         };
         let missing_evidence: Vec<_> = verdict.missing.into_iter().map(sentence).collect();
         let mut untested = [&missing_evidence[..], &ground.omissions, &self.omissions].concat();
+        let no_calls = verdict.left_out.iter().find(|gap| gap.subject == Subject::Calls).cloned();
         untested.extend(verdict.left_out.into_iter().map(sentence));
         let mut target = ground.probed.probe.target.clone();
         target.protocol = ground.revisions[0];
@@ -120,6 +121,8 @@ impl Summary {
             let message = format!("Ended early, through no fault of the server: {shortage}.");
             Warning::new("local_resources", message)
         }));
+        warnings.extend(no_calls.map(|gap| Warning::new("no_call_succeeded", sentence(gap))));
+        warnings.extend(unanswered_tools(ground));
         warnings.extend(unconfirmed(&store).into_iter().chain(refused(&tally)));
         Document::new(kind(Box::new(validation)), verdict.status, warnings)
     }
@@ -136,9 +139,14 @@ impl Summary {
         let shortfalls = tools.iter().map(|(name, calls)| Some((name, calls.shortfall()?)));
         let all = shortfalls.collect::<Option<Vec<_>>>().filter(|_| ground.named.is_empty());
         let worst = all.into_iter().flatten().max_by_key(|(_, why)| why.reason.is_obstacle());
+        let is_broken =
+            |calls: &Calls| calls.outcome() == Some(CallOutcome::Failed) && !calls.has_other_ending;
+        let (what, subject) = match tools.values().all(is_broken) {
+            true => ("every call got an internal error", Subject::BrokenCalls),
+            false => ("no tool was tested", Subject::Calls),
+        };
         gaps.extend(worst.map(|(name, why)| {
-            let detail = format!("no tool was tested. For {name}, {why}");
-            Untested::new(why.reason, detail).of(Subject::Calls)
+            Untested::new(why.reason, format!("{what}. For {name}, {why}")).of(subject)
         }));
         // That a tool was not mutated goes without saying, if it did not even run.
         self.gaps.retain(|gap| match &gap.subject {
@@ -162,6 +170,19 @@ fn unverified(runner: &Runner<'_>, store: &Store) -> Vec<Gap> {
         }
     }
     gaps
+}
+
+fn unanswered_tools(ground: &Ground) -> Option<Warning> {
+    let mut outcomes = ground.call_outcomes();
+    outcomes.retain(|_, outcome| *outcome == CallOutcome::Unanswered);
+    let names: Vec<_> = outcomes.keys().map(|name| format!("{name:.60}")).collect();
+    let message = format!(
+        "These tools answered no valid call within the timeout of {:?}: {}. Look in the server's \
+        log for a hang, raise --timeout, or give other arguments with --tool and --args.",
+        ground.target.timeout,
+        names.join(", ")
+    );
+    (!names.is_empty()).then(|| Warning::new("tool_unanswered", message))
 }
 
 fn unconfirmed(store: &Store) -> Option<Warning> {

@@ -8,6 +8,7 @@ mod bent;
 mod command;
 mod conforming;
 mod duties;
+mod hangs;
 mod refusals;
 mod relay;
 mod releases;

@@ -7,7 +7,9 @@ use serde_json::Value;
 use super::{Verdict, schemas};
 use crate::{
     protocol::rules::Level,
-    result::{Document, FeatureOutcome, Finding, Release, Status, Support, Validation},
+    result::{
+        CallOutcome, Document, FeatureOutcome, Finding, Release, Status, Support, Validation,
+    },
 };
 
 /// Two release records, and each difference between them.
@@ -21,7 +23,7 @@ pub struct ReleaseComparison {
     pub new_build: Build,
     /// Of the transport, revisions, capabilities and findings.
     pub protocol_changes: Vec<Difference>,
-    /// Of the tools and their schemas.
+    /// Of the tools, their schemas and how their calls fared.
     pub tool_changes: Vec<Difference>,
     /// What the records did not test, so that a breaking change could have gone unseen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -66,7 +68,8 @@ impl ReleaseComparison {
         missing_evidence.extend(not_tested_again(before, after));
         let mut protocol_changes = protocol(before, after);
         protocol_changes.extend(findings(base, new));
-        let tool_changes = schemas::tools(&before.tools, &after.tools);
+        let mut tool_changes = schemas::tools(&before.tools, &after.tools);
+        tool_changes.extend(calls(before, after));
         let verdict = if protocol_changes.iter().chain(&tool_changes).any(|one| one.breaking) {
             Verdict::Regressed
         } else if missing_evidence.is_empty() {
@@ -119,6 +122,22 @@ fn not_tested_again(base: &Release, new: &Release) -> Vec<String> {
         })
     };
     base.revisions.iter().filter_map(each).collect()
+}
+
+/// The tools whose calls fare differently. An error may be due to the arguments, so it is not breaking.
+fn calls(base: &Release, new: &Release) -> Vec<Difference> {
+    use CallOutcome::*;
+    let each = |(tool, after): (&String, &CallOutcome)| {
+        let (change, breaking) = match (base.calls.get(tool), after) {
+            (Some(Succeeded), Unanswered) => ("it no longer answers", true),
+            (None | Some(Failed), Unanswered) => ("it does not answer", false),
+            (Some(Succeeded), Failed) => ("its calls now end in an error", false),
+            (Some(Failed | Unanswered), Succeeded) => ("its calls now succeed", false),
+            _ => return None,
+        };
+        Some(Difference::new(tool, change, breaking))
+    };
+    new.calls.iter().filter_map(each).collect()
 }
 
 fn protocol(base: &Release, new: &Release) -> Vec<Difference> {

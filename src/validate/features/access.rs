@@ -65,6 +65,7 @@ impl FeatureCheck<'_, '_> {
     /// The answer to a good request on a new connection or process, or to the handshake before it.
     async fn as_stranger(&mut self, way: &Way, greets: bool) -> Flow<Answer> {
         let step = Step::plain(self.good_base()?);
+        self.peer.make_way();
         let mut stranger = Peer::connect(self.peer.ground, self.peer.subject.revision, way).await?;
         let refusal = if greets { stranger.greet().await.err() } else { None };
         let answer = match refusal {

@@ -24,6 +24,8 @@ impl FeatureCheck<'_, '_> {
         if let Address::Http(urls) = &mut target.address {
             urls.truncate(1);
         }
+        self.peer.make_way();
+        ground.copies.await_turn().await;
         let context = Context::new(Arc::new(target), 0, 1).map_err(unusable)?;
         let (survey, client) =
             Client::survey(&context, &workload.capabilities(), 1).await.map_err(unusable)?;

@@ -65,7 +65,7 @@ impl FeatureCheck<'_, '_> {
             (0, Some(why)) => Err(why.clone().into()),
             (_, None) => Ok(format!("{} served", Unit::count(served, "tool"))),
             _ => Ok(format!(
-                "{} served, and {} ended in an error",
+                "{} served, and {} got an error or no answer",
                 Unit::count(served, "tool"),
                 failures.len()
             )),

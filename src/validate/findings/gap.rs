@@ -36,6 +36,8 @@ pub enum Subject {
     NamedTool(String),
     /// Every tool that was tried.
     Calls,
+    /// Every tool that was tried, if each of their calls got an internal error.
+    BrokenCalls,
     /// The faulty requests that would have started from one valid request.
     Mutations {
         of: String,
@@ -84,6 +86,13 @@ impl Gap {
             Reason::TimedOut => "Look in the server's log for a hang, or raise --timeout.",
             Reason::ServerDown => "Run the command again when the server is up.",
             Reason::TooSlow if is_tool => "Give it arguments that make it faster, with --args.",
+            Reason::RequestFailed if self.subject == Subject::BrokenCalls => {
+                "Look in the server's log for the cause, or give a tool arguments that work, with \
+                --tool and --args."
+            }
+            Reason::RequestFailed if self.subject == Subject::Calls => {
+                "Give a tool arguments that work, with --tool and --args."
+            }
             Reason::RequestFailed if is_tool => "Give it arguments that work, with --args.",
             Reason::NoToolAllowed => "Name one with --tool.",
             _ => return None,
@@ -120,7 +129,7 @@ impl fmt::Display for Subject {
             }
             Self::Revision(revision) => write!(f, "The revision {revision}"),
             Self::NamedTool(name) => write!(f, "The tool {name:.60}"),
-            Self::Calls => f.write_str("Tool calls"),
+            Self::Calls | Self::BrokenCalls => f.write_str("Tool calls"),
             Self::Mutations { of, revision, .. } => {
                 write!(f, "Mutations of {of:.60} in {revision}")
             }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     protocol::{
-        Raw,
+        Raw, code,
         rate_limit::{Complaint, is_rate_limit},
         rules::Reason,
         tree,
@@ -204,6 +204,11 @@ impl Answer {
         let End::Response(Response { outcome: Ok(result), .. }) = &self.end else { return false };
         let [kind] = Raw::pick(result, ["resultType"]).unwrap_or_default();
         kind.is_some_and(|kind| kind.text() == r#""input_required""#)
+    }
+
+    /// Whether the server says that it failed, and not that the request was wrong.
+    pub fn is_internal_error(&self) -> bool {
+        self.code().map_or(self.status() >= Some(500), |code| code == code::INTERNAL_ERROR)
     }
 
     pub fn kind(&self) -> AnswerKind {

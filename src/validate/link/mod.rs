@@ -1,6 +1,7 @@
 //! Sends any bytes at all, one message at a time, and tells what came of them.
 
 mod answer;
+mod copies;
 mod http;
 mod process;
 mod questions;
@@ -9,6 +10,7 @@ mod shared;
 use std::{rc::Rc, sync::Arc, time::Duration};
 
 pub use answer::{Answer, End, Response};
+pub use copies::Copies;
 pub use http::{Http, fixed_headers};
 pub use questions::{Answering, answer_to, capability};
 use serde_json::Value;
@@ -41,6 +43,8 @@ pub struct Wait {
     /// that the server is alive. The second time is how much longer to wait then.
     pub nudge: Option<(Duration, Duration)>,
     pub limit: Duration,
+    /// The least time that the known-good request gets, even past `limit`.
+    pub nudge_limit: Duration,
     pub keeps_notices: bool,
     /// Whether to stop at the first notification of a subscription.
     pub subscribes: bool,
@@ -72,14 +76,21 @@ pub enum Link {
     Http(Http),
     /// A process or an HTTP+SSE session, where all answers come on one channel.
     Shared(Box<Shared>),
+    /// A process that was ended to make way for another.
+    Closed,
 }
 
 impl Link {
     /// `alive` is the rest of a known-good request, after its id.
-    pub async fn open(way: &Way, alive: String, patience: Duration) -> Result<Self, Untested> {
+    pub async fn open(
+        way: &Way,
+        alive: String,
+        patience: Duration,
+        copies: &Copies,
+    ) -> Result<Self, Untested> {
         let shared = match way {
             Way::Http(endpoint) => return Ok(Self::Http(Http::new(Arc::clone(endpoint)))),
-            Way::Stdio(program) => Shared::process(program, alive).await,
+            Way::Stdio(program) => Shared::process(program, alive, copies).await,
             Way::Sse(endpoint) => Shared::events(endpoint, alive, patience).await,
         };
         shared.map(|shared| Self::Shared(Box::new(shared)))
@@ -89,6 +100,7 @@ impl Link {
         match self {
             Self::Http(http) => http.exchange(sent, wait).await,
             Self::Shared(shared) => shared.exchange(sent, wait).await,
+            Self::Closed => End::Lost("mcpvolley had ended the process".to_owned()).into(),
         }
     }
 
@@ -97,13 +109,14 @@ impl Link {
         match self {
             Self::Http(http) => http.abandon(sent, wait.limit).await,
             Self::Shared(shared) => shared.abandon(sent, wait).await,
+            Self::Closed => {}
         }
     }
 
     pub fn endpoint(&self) -> Option<&Arc<Endpoint>> {
         match self {
             Self::Http(http) => Some(&http.endpoint),
-            Self::Shared(_) => None,
+            Self::Shared(_) | Self::Closed => None,
         }
     }
 }

@@ -12,7 +12,7 @@ use tokio::{
     net::unix::pipe,
 };
 
-use super::End;
+use super::{End, copies::Permit};
 use crate::{
     scenario::Program,
     system::child::{Child, exit_report},
@@ -30,6 +30,7 @@ pub struct Process {
     unwritten: BytesMut,
     lines: Lines,
     child: Option<RefCell<Child>>,
+    pub permit: Option<Permit>,
     /// When its stdout was first seen to have ended.
     closed_at: Option<Instant>,
 }
@@ -43,6 +44,7 @@ impl Process {
             unwritten: BytesMut::new(),
             lines: Lines::default(),
             child: Some(child.into()),
+            permit: None,
             closed_at: None,
         })
     }
@@ -87,7 +89,10 @@ impl Process {
 impl Drop for Process {
     /// A child gets time to leave by itself, which must not hold up the other cases.
     fn drop(&mut self) {
-        let child = self.child.take();
-        tokio::task::spawn_blocking(move || drop(child));
+        let (child, permit) = (self.child.take(), self.permit.take());
+        tokio::task::spawn_blocking(move || {
+            drop(child);
+            drop(permit);
+        });
     }
 }

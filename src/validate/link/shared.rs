@@ -4,7 +4,9 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Answer, End, Http, Sent, Wait, answer::Message, http::next_message, process::Process};
+use super::{
+    Answer, Copies, End, Http, Sent, Wait, answer::Message, http::next_message, process::Process,
+};
 use crate::{
     protocol::rules::Reason,
     scenario::Program,
@@ -29,11 +31,17 @@ enum Channel {
 }
 
 impl Shared {
-    pub async fn process(program: &Program, alive: String) -> Result<Self, Untested> {
+    pub async fn process(
+        program: &Program,
+        alive: String,
+        copies: &Copies,
+    ) -> Result<Self, Untested> {
+        let permit = copies.admit().await;
         let failed =
             |error| transport::Error::opening(format!("start {}", program.words[0]), &error);
         let process = outlast(async || Process::spawn(program).map_err(failed)).await;
-        let process = process.map_err(|error| Untested::new(Reason::ServerDown, error))?;
+        let mut process = process.map_err(|error| Untested::new(Reason::ServerDown, error))?;
+        process.permit = Some(permit);
         Ok(Self::new(Channel::Process(Box::new(process)), alive))
     }
 
@@ -104,7 +112,7 @@ impl Shared {
                         answer.head = refusal.head;
                         return stray.unwrap_or(refusal.end);
                     }
-                    until = limit.max(Instant::now() + wait.limit / 2);
+                    until = limit.max(Instant::now() + wait.nudge_limit.max(wait.limit / 2));
                     continue;
                 }
                 None => {

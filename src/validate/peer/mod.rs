@@ -12,15 +12,14 @@ use serde_json::Value;
 
 use super::{
     cases::{Step, Trial},
-    findings::{Evidence, Untested, triage},
+    findings::{Detail, Evidence, ResponseRule, Untested, Violation, triage},
     ground::Ground,
     judge::{Exchange, judge},
     link::{Answer, Answering, End, Link, Response, Sent},
 };
 use crate::{
-    client::Way,
     mutate::{Base, Case, Kind, Planted, Subject},
-    protocol::rules::{Faults, Reason, Rule},
+    protocol::rules::{Faults, Level, Reason, Rule},
     transport::Endpoint,
 };
 
@@ -116,7 +115,7 @@ impl Peer<'_> {
     /// Sends a request, and walks away from it.
     pub async fn abandon(&mut self, step: &Step) -> Option<()> {
         let (planted, sent) = self.build(&step.request)?;
-        self.link.abandon(&sent, &self.wait(&planted, Patience::Full)).await;
+        self.link.abandon(&sent, &self.wait(step, &planted, Patience::Full)).await;
         self.record(&sent, false, || format!("{}, abandoned", step.request.base.method));
         Some(())
     }
@@ -131,7 +130,7 @@ impl Peer<'_> {
     async fn send(&mut self, step: &Step, request: &Case, patience: Patience) -> Option<Judged> {
         let (planted, sent) = self.build(request)?;
         let number = self.ground.health.borrow_mut().begin();
-        let mut answer = self.link.exchange(&sent, &self.wait(&planted, patience)).await;
+        let mut answer = self.link.exchange(&sent, &self.wait(step, &planted, patience)).await;
         answer.noise = self.noise.take().or(answer.noise);
         let secrets = &self.ground.target.secrets;
         self.record(&sent, false, || {
@@ -144,7 +143,7 @@ impl Peer<'_> {
             subject,
             setting,
             is_settled,
-            is_stdio: matches!(self.ground.ways[0], Way::Stdio(_)),
+            is_stdio: self.ground.is_stdio(),
             step,
             planted: &planted,
             sent: &sent,
@@ -160,8 +159,12 @@ impl Peer<'_> {
 
     fn note_health(&self, number: u64, step: &Step, patience: Patience, judged: &Judged) {
         let (ground, revision, answer) = (self.ground, self.subject.revision, &judged.answer);
+        if answer.is_stalled && self.may_freeze(step) {
+            let seen = "no reply to this request or to a good one after it";
+            self.note_freeze(step, judged.faults, seen);
+        }
         let mut health = ground.health.borrow_mut();
-        if !matches!(ground.ways[0], Way::Stdio(_)) {
+        if !ground.is_stdio() {
             health.note_answer(number, revision, step, answer);
         }
         // A process that ends before its first answer may only have found another copy running.
@@ -193,7 +196,24 @@ impl Peer<'_> {
             }
             _ => Err(judged.failure("call")),
         };
+        let was_cut_short = outcome.as_ref().is_err_and(|why| why.reason == Reason::TooSlow);
+        calls.has_other_ending |= !was_cut_short && !answer.is_internal_error();
         calls.note(outcome);
+    }
+
+    /// Records that this process stopped answering, although it was given the whole timeout.
+    pub fn note_freeze(&self, step: &Step, faults: Faults, seen: &str) {
+        let (revision, timeout) = (self.subject.revision, self.ground.target.timeout);
+        let observed = format!("{seen}, within the timeout of {timeout:?}");
+        let mut violation = Violation::new(ResponseRule::Survive, "the process lives on", observed);
+        violation.because(Detail::Unresponsive).message =
+            "A process stopped answering good requests.".to_owned();
+        // A client that writes an invalid line has broken its own MUST first.
+        if !faults.is_empty() {
+            violation.at_most(Level::Should);
+        }
+        let trial = Trial { revision, steps: vec![step.clone()], is_opening: false };
+        self.ground.health.borrow_mut().freeze.get_or_insert((trial, violation));
     }
 
     /// Every request passes through here, and so past the guard.

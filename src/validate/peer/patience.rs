@@ -6,7 +6,7 @@ use super::Peer;
 use crate::{
     mutate::{Kind, Planted},
     protocol::rules::{Faults, Level, Trait},
-    validate::link::Wait,
+    validate::{cases::Step, link::Wait},
 };
 
 /// A process may need this long to start, however short the timeout is.
@@ -34,7 +34,7 @@ impl Patience {
 }
 
 impl Peer<'_> {
-    pub(super) fn wait(&self, planted: &Planted, patience: Patience) -> Wait {
+    pub(super) fn wait(&self, step: &Step, planted: &Planted, patience: Patience) -> Wait {
         let timeout = self.ground.target.timeout;
         let usual =
             self.ground.lane(self.subject.revision).map_or(Duration::ZERO, |lane| lane.latency);
@@ -45,6 +45,11 @@ impl Peer<'_> {
         let soon = if is_request { (2 * usual).clamp(ms(5), ms(100)) } else { Duration::ZERO };
         let mut wait =
             Wait { limit: timeout, answering: self.answering.clone(), ..self.ids(planted) };
+        // Only the process itself can show that it was slow and not frozen. It may first have to
+        // finish a call that was abandoned.
+        if self.may_freeze(step) {
+            wait.nudge_limit = timeout + usual;
+        }
         match patience {
             Patience::Brisk { ignored } => {
                 let is_ignored = planted.faults.iter().any(|rule| ignored.contains(rule));
@@ -59,13 +64,26 @@ impl Peer<'_> {
             Patience::Full => wait.nudge = Some((soon, GRACE.max(4 * usual).min(timeout))),
             Patience::Within(limit) => wait.limit = timeout.min(limit),
             Patience::Attentive { subscribes } => {
-                (wait.keeps_notices, wait.subscribes) = (true, subscribes)
+                (wait.keeps_notices, wait.subscribes) = (true, subscribes);
+                wait.nudge = (!subscribes && self.may_freeze(step)).then_some((GRACE, timeout));
             }
         }
         if !self.has_answered && !self.subject.http {
             wait.limit = wait.limit.max(START);
         }
         wait
+    }
+
+    /// Whether a process that gives no answer from this step on counts as frozen. It does not if it
+    /// is still starting, or may be busy with a request that is not known to be quick.
+    pub fn may_freeze(&self, step: &Step) -> bool {
+        let lane = self.ground.lane(self.subject.revision);
+        self.ground.is_stdio()
+            && step.round == 0
+            && self.is_settled
+            && !self.is_spent
+            && self.ground.health.borrow().freeze.is_none()
+            && lane.is_some_and(|lane| lane.stocks.iter().any(|one| one.base == step.request.base))
     }
 
     fn ids(&self, planted: &Planted) -> Wait {

@@ -62,7 +62,7 @@ impl<'g> Peer<'g> {
                 http: ground.is_http(),
                 session: None,
             },
-            link: Link::open(way, alive, ground.target.timeout).await?,
+            link: Link::open(way, alive, ground.target.timeout, &ground.copies).await?,
             capabilities: ground.probed.survey.capabilities.clone(),
             transcript: Some(Vec::new()),
             is_spent: false,
@@ -133,6 +133,13 @@ impl<'g> Peer<'g> {
 
     pub fn move_to(&mut self, endpoint: &Arc<Endpoint>) {
         self.link = Link::Http(Http::new(Arc::clone(endpoint)));
+    }
+
+    /// Ends its process, if the server cannot run another beside it.
+    pub fn make_way(&mut self) {
+        if self.ground.copies.is_exclusive {
+            (self.link, self.is_spent) = (Link::Closed, true);
+        }
     }
 
     pub async fn close(mut self) {

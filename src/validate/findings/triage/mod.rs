@@ -16,7 +16,8 @@ pub enum Dismissal {
     /// The same request failed without the thing that was being tested.
     ControlFailed(Control),
     NotReproduced,
-    /// A campaign waits only briefly, so a silence that ends on a second try was just a slow answer.
+    /// A campaign waits only briefly, so a silence that a second try does not repeat shows nothing.
+    /// A process that has frozen is told apart at the time, by waiting for that very process.
     SlowAnswer,
     Merged(Merge, Cause),
 }
@@ -134,7 +135,7 @@ impl fmt::Display for Dismissal {
             }
             Self::ControlFailed(Control::WholeRetry) => "A complete retry is refused too.",
             Self::NotReproduced => "It did not come back on a second try.",
-            Self::SlowAnswer => "The answer came when it was given more time.",
+            Self::SlowAnswer => "A second try, on a new connection or process, was answered.",
             Self::Merged(merge, into) => {
                 let why = match merge {
                     Merge::SameCause => "has the same cause",

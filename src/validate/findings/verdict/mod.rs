@@ -70,6 +70,7 @@ fn is_needed(Gap { subject, why }: &Gap, fail_on: Level) -> bool {
         | Subject::Rules(_)
         | Subject::Revision(_)
         | Subject::NamedTool(_)
+        | Subject::BrokenCalls
         | Subject::Audit
         | Subject::Finding(_) => true,
         Subject::SecondTry { level, is_crash, .. } => *level >= fail_on || *is_crash,
