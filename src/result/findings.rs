@@ -80,6 +80,9 @@ pub struct Finding {
     pub reproducer: String,
     /// Whether the user's list holds it, so that it does not fail the command.
     pub accepted: bool,
+    /// Whether it is a crash that no new process repeated, so that `replay` cannot show it fixed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unrepeated: bool,
     /// What `replay` sends.
     pub case: Value,
 }
@@ -109,6 +112,11 @@ impl Finding {
     pub fn fails_audit(&self) -> bool {
         matches!(&*self.rule, "replicas-disagree" | "state-not-shared" | "needs-affinity")
             && self.level > Level::Note
+    }
+
+    /// Whether it fails a command that has no `--fail-on`.
+    pub(crate) fn fails_by_default(&self) -> bool {
+        (self.level == Level::Must || self.is_crash() || self.fails_audit()) && !self.accepted
     }
 }
 

@@ -157,6 +157,7 @@ impl Runner<'_> {
             crashes.extend(of_processes.map(|(trial, mut violation)| {
                 violation.message += " No new process repeated it, so earlier requests may be the \
                     cause. To test a fix, run this command again rather than replay.";
+                violation.is_unrepeated = true;
                 (trial, violation)
             }));
             match (&health.outage, &health.interruption) {

@@ -101,6 +101,10 @@ async fn replay_one(runner: &Runner<'_>, finding: &Finding) -> Result<bool, Unte
         runner.store.borrow_mut().confirm(Confirmed { case, violation, transcript });
         return Ok(true);
     }
+    if finding.unrepeated {
+        let why = "its request alone never caused it, so run the command that found it again";
+        return Err(Untested::new(Reason::NotApplicable, why));
+    }
     if needs_result(rule) && !evidence.holds(rule) {
         let why = "its request no longer gets the result in which it was seen";
         return Err(Untested::new(Reason::RequestFailed, why));

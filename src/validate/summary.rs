@@ -213,6 +213,7 @@ fn finding(runner: &Runner<'_>, confirmed: &Confirmed<Case, Vec<Entry>>) -> Find
         id,
         rule: violation.rule.id().to_owned(),
         level: violation.level,
+        unrepeated: violation.is_unrepeated,
         message: violation.message.clone(),
         specification: violation.address(case.revision()),
         expected: secrets.excerpt(&violation.expected),

@@ -14,10 +14,11 @@ use std::{
 use mcpvolley::{
     Revision,
     result::{
-        Document, FeatureOutcome, Status,
+        Body, Document, FeatureOutcome, Status,
         compare::{ReleaseComparison, Verdict},
     },
     scenario::Target,
+    validate,
 };
 use serde_json::json;
 
@@ -89,6 +90,17 @@ fn a_process_that_freezes_fails_although_a_new_one_does_not_repeat_it() {
         (document.status != Status::Failed || !is_unresponsive(&document))
             .then(|| format!("{}: {:?}", document.status, ids(&document)))
     });
+}
+
+#[test]
+fn replay_does_not_call_a_crash_fixed_that_no_new_process_repeated() {
+    let server = wearing_out(|_| false);
+    let (target, options) = (target(&server, 3), naming(&["a"]));
+    let Body::Fuzz(mut found) = fuzz(&target, &options, 300).body else { unreachable!() };
+    found.findings.retain(|finding| finding.unrepeated);
+    assert!(!found.findings.is_empty());
+    let replayed = validate::replay(&target, &options, &found, &Default::default()).unwrap();
+    assert_eq!(replayed.status, Status::Inconclusive);
 }
 
 #[test]

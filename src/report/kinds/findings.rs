@@ -53,8 +53,7 @@ pub fn describe(command: &str, validation: &Validation, outline: &mut Outline) {
             [&one.id, &one.rule, &level, &accepted, &one.message, &one.expected, &one.observed]
                 .map(Cell::text),
         );
-        let fails =
-            (one.level == Level::Must || one.is_crash() || one.fails_audit()) && !one.accepted;
+        let fails = one.fails_by_default();
         let message = format!(
             "{}: {} Expected {}, but saw {}",
             one.level, one.message, one.expected, one.observed

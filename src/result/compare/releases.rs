@@ -5,11 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Verdict, schemas};
-use crate::{
-    protocol::rules::Level,
-    result::{
-        CallOutcome, Document, FeatureOutcome, Finding, Release, Status, Support, Validation,
-    },
+use crate::result::{
+    CallOutcome, Document, FeatureOutcome, Finding, Release, Status, Support, Validation,
 };
 
 /// Two release records, and each difference between them.
@@ -204,8 +201,7 @@ fn findings(base: &Validation, new: &Validation) -> Vec<Difference> {
         base.findings.iter().any(|other| other.id == one.id && other.level >= one.level)
     };
     let added = new.findings.iter().filter(|one| !is_known(one)).map(|one| {
-        let breaking =
-            (one.level == Level::Must || one.is_crash() || one.fails_audit()) && !one.accepted;
+        let breaking = one.fails_by_default();
         Difference::new(&one.id, format!("is a new {} finding", one.level), breaking)
     });
     let gone =

@@ -23,6 +23,8 @@ pub struct Violation {
     pub answer: Option<AnswerKind>,
     /// The faults of the request.
     pub faults: Faults,
+    /// Whether it is a crash that its request does not cause on a new process.
+    pub is_unrepeated: bool,
 }
 
 /// For each rule that a case bears on: it held, it was broken, or it was not tested.
@@ -91,6 +93,7 @@ impl Violation {
             observed,
             answer: None,
             faults: Faults::NONE,
+            is_unrepeated: false,
         }
     }
 
