@@ -9,9 +9,10 @@ use mcpvolley::{
         call::{Call, CallOptions},
         reply::Message,
     },
-    scenario::{Vars, Workload},
+    scenario::Workload,
     stats::Histogram,
     wire::{Body, Part, ReplyParser},
+    workload::Vars,
 };
 use serde_json::json;
 

@@ -8,7 +8,8 @@ use mcpvolley::{
         Tool,
         reply::{Ending, Message},
     },
-    scenario::{Flags, Plan, Script, Vars},
+    scenario::{Flags, Plan},
+    workload::{Script, Vars},
 };
 use serde_json::json;
 

@@ -51,6 +51,18 @@ pub mod mutate;
 #[doc(hidden)]
 pub mod stats;
 
+#[doc(hidden)]
+pub mod input;
+
+#[doc(hidden)]
+pub mod json_schema;
+
+#[doc(hidden)]
+pub mod targets;
+
+#[doc(hidden)]
+pub mod workload;
+
 pub mod scenario;
 
 pub mod result;

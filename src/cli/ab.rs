@@ -7,8 +7,9 @@ use anyhow::{Context, ensure};
 use super::{inputs, output::OutputArgs, plan::PlanArgs, progress};
 use crate::{
     experiment,
+    input::Secrets,
     result::{Status, compare::Tolerance},
-    scenario::{Defaults, Secrets},
+    scenario::Defaults,
     system::signals::interruption,
 };
 

@@ -6,12 +6,13 @@ use anyhow::{Context, bail};
 
 use super::output::load;
 use crate::{
+    input::Secrets,
     result::{
         Body, Document, Status,
         compare::{self, Comparison, Tolerance},
         redacted,
     },
-    scenario::{Plan, Secrets},
+    scenario::Plan,
 };
 
 #[derive(clap::Args, Clone, Debug, Default)]

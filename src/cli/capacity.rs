@@ -6,10 +6,7 @@ use anyhow::ensure;
 
 use super::{hosting::HostingArgs, inputs, output::OutputArgs, plan::PlanArgs, progress};
 use crate::{
-    experiment,
-    result::Status,
-    scenario::{Defaults, Secrets},
-    system::signals::interruption,
+    experiment, input::Secrets, result::Status, scenario::Defaults, system::signals::interruption,
 };
 
 pub const DEFAULTS: Defaults = Defaults { duration: Some(Duration::from_secs(5)), repeat: None };

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::validation::ValidationArgs;
 use crate::{
+    input::Secrets,
     result::Status,
-    scenario::Secrets,
     system::signals::interruption,
     validate::{self, Labels},
 };

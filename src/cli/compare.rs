@@ -6,11 +6,11 @@ use anyhow::Context;
 
 use super::output::{OutputArgs, load};
 use crate::{
+    input::Secrets,
     result::{
         Body, Document, Status,
         compare::{Compared, Comparison, ReleaseComparison, Tolerance},
     },
-    scenario::Secrets,
 };
 
 #[derive(clap::Args)]

@@ -7,9 +7,9 @@ use clap::Parser;
 
 use super::{Cli, output};
 use crate::{
+    input::Secrets,
     report,
     result::{Status, write_atomically},
-    scenario::Secrets,
     server,
     system::signals::interruption,
 };

@@ -5,7 +5,7 @@ use std::{io::Write, process::ExitCode};
 use anstyle::{AnsiColor, Style};
 
 use super::tips;
-use crate::{report::printable, scenario::Secrets};
+use crate::{input::Secrets, report::printable};
 
 /// The exit code of a command that could not run.
 const COULD_NOT_RUN: u8 = 2;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::validation::ValidationArgs;
 use crate::{
+    input::{Secrets, values::Time},
     result::Status,
-    scenario::{Secrets, Time},
     system::signals::interruption,
     validate::{self, Budget, Checkpoint},
 };

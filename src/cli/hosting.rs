@@ -7,8 +7,10 @@ use anyhow::{bail, ensure};
 use super::plan::PlanArgs;
 use crate::{
     experiment::Hosting,
-    scenario::{Address, Defaults, Plan, Program, Secrets},
+    input::Secrets,
+    scenario::{Defaults, Plan},
     system::fleet::{Launch, PORT},
+    targets::{Address, Program},
 };
 
 pub const REPLICAS: &str = "Replicas and resources";

@@ -11,11 +11,13 @@ use super::{
 };
 use crate::{
     client,
+    input::Secrets,
     load::Generator,
     result::{Status, check_writable},
-    scenario::{self, Address, Flags, Load, Plan, Secrets, Suggestion},
+    scenario::{self, Flags, Load, Plan, Suggestion},
     shell,
     system::signals::interruption,
+    targets::Address,
 };
 
 /// A tool that takes longer makes a poor first load test.

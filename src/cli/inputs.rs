@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::scenario::{Address, Plan, Program, Target};
+use crate::{
+    scenario::Plan,
+    targets::{Address, Program, Target},
+};
 
 pub fn of_plan(plan: &Plan) -> Vec<PathBuf> {
     [&of_target(&plan.target), plan.workload.files()].concat()

@@ -6,8 +6,8 @@ use anyhow::Context;
 
 use super::output::{OutputArgs, without_secrets};
 use crate::{
+    input::Secrets,
     result::{Document, Status, merge},
-    scenario::Secrets,
     stats::Threshold,
 };
 

@@ -33,7 +33,7 @@ use clap::{
     error::{ContextKind, ErrorKind},
 };
 
-use crate::{client, experiment, load, result::Status, scenario::Secrets, validate};
+use crate::{client, experiment, input::Secrets, load, result::Status, validate};
 
 const HELP_FOR_NO_COMMAND: ErrorKind = ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 

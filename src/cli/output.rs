@@ -11,9 +11,9 @@ use anyhow::{Context, anyhow, bail};
 
 use super::overwrite;
 use crate::{
+    input::Secrets,
     report::{self, Format, printable},
     result::{Document, Status, check_writable, is_stream, redacted, write_atomically, write_new},
-    scenario::Secrets,
 };
 
 pub const DEFAULT_DIRECTORY: &str = "results/runs";

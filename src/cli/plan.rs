@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, error::ErrorKind};
 use serde_json::Value;
 
-use crate::scenario::{
-    Address, Defaults, Flags, LoadSettings, Plan, Secrets, Target, TargetSettings, parse_template,
+use crate::{
+    input::Secrets,
+    scenario::{Defaults, Flags, LoadSettings, Plan},
+    targets::{Address, Target, TargetSettings},
+    workload::parse_template,
 };
 
 #[derive(Clone, Debug, Args)]

@@ -3,8 +3,8 @@
 use super::{inputs, output::OutputArgs, plan::TargetArgs};
 use crate::{
     client,
+    input::Secrets,
     result::{Body, Document, Status},
-    scenario::Secrets,
     system::signals::interruption,
 };
 

@@ -9,10 +9,11 @@ use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
 use super::output::Output;
 use crate::{
+    input::{Context, Secrets},
     load::{Collector, Observer},
     report::outline::Text,
     result::Document,
-    scenario::{Context, Load, Secrets},
+    scenario::Load,
 };
 
 const TEMPLATE: &str = "{prefix:.bold} {bar:24.cyan/dim} {elapsed:>3}  {wide_msg}";

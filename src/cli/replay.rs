@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, anyhow};
 
 use super::{output::load_as_saved, validation::ValidationArgs};
-use crate::{result::Status, scenario::Secrets, shell, system::signals::interruption, validate};
+use crate::{input::Secrets, result::Status, shell, system::signals::interruption, validate};
 
 #[derive(clap::Args)]
 #[command(after_help = "It may call the tools that were named when FILE was made.

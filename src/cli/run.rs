@@ -17,9 +17,10 @@ use super::{
 };
 use crate::{
     experiment::Rig,
+    input::Secrets,
     load::{self, Collector, Measured, Metrics, Observer},
     result::{Status, TargetInfo},
-    scenario::{Defaults, Plan, Secrets},
+    scenario::{Defaults, Plan},
     system::signals::interruption,
 };
 

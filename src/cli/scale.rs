@@ -13,9 +13,10 @@ use super::{
 };
 use crate::{
     experiment::{self, Resize, Supply},
+    input::Secrets,
     result::Status,
-    scenario::{Address, Program, Secrets},
     system::signals::interruption,
+    targets::{Address, Program},
 };
 
 const DEFAULT_MOST: usize = 4;

@@ -12,9 +12,11 @@ use super::{
     plan::{TargetArgs, ToolArgs},
 };
 use crate::{
+    input::Secrets,
     protocol::rules::Level,
-    scenario::{Plan, Secrets, Target},
+    scenario::Plan,
     system::resources::raise_file_limit,
+    targets::Target,
     validate::{Accepted, Options, Progress},
 };
 

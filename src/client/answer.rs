@@ -12,8 +12,8 @@ use super::{Context, Fault, Trace, session::Session};
 use crate::{
     protocol::{Failure, Raw, call::count_input_round, code, reply::Message},
     result::Event,
-    scenario::{Answers, Vars},
     transport::{Question, Questions, Request},
+    workload::{Answers, Vars},
 };
 
 /// The most answers that one session has under way over HTTP, where each takes a connection.

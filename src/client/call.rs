@@ -10,8 +10,8 @@ use crate::{
         reply::Ending,
     },
     result::Event,
-    scenario::{Step, Vars},
     transport::{self, Link},
+    workload::{Step, Vars},
 };
 
 /// The wait before a call's next round.

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::{Client, Trace, session::Session};
 use crate::{
     protocol::{call::Call, dialect::cancellation},
-    scenario::Vars,
     transport::{Link, Request},
+    workload::Vars,
 };
 
 /// Reused from flow to flow, with all its buffers.

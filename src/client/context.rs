@@ -15,9 +15,10 @@ use tokio::task::JoinSet;
 use super::{Error, session::stream::Streams};
 use crate::{
     result::{Event, Warning},
-    scenario::{Address, Script, Target},
     stats::Histogram,
     system::timer::Timer,
+    targets::{Address, Target},
+    workload::Script,
 };
 
 /// A short `--timeout` is meant for calls: a process needs longer to start, and a first connection to open.

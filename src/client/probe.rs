@@ -9,7 +9,8 @@ use super::{Client, Context, Error, Survey, negotiate::Negotiation};
 use crate::{
     protocol::{Era, Revision, mirror},
     result::{Probe, Warning},
-    scenario::{Target, Workload},
+    targets::Target,
+    workload::Workload,
 };
 
 /// What [`probe`] found.

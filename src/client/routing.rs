@@ -3,7 +3,7 @@
 use super::{Caller, Client};
 use crate::{
     client::Way,
-    scenario::{Routing, Target},
+    targets::{Routing, Target},
 };
 
 impl Client {

@@ -8,8 +8,8 @@ use super::{Client, Context, Error, Fault, Journal, Replicas, Terms, replica::Re
 use crate::{
     protocol::meta,
     result::{Event, Warning},
-    scenario::Script,
     transport::{self, Process},
+    workload::Script,
 };
 
 /// How many connections or sessions are being opened or ended at once.

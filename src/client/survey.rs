@@ -18,7 +18,7 @@ use crate::{
         tree::{MAX_VALUES, count_values},
     },
     result::TargetInfo,
-    scenario::Address,
+    targets::Address,
     transport::Endpoint,
 };
 

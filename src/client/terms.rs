@@ -8,7 +8,7 @@ use super::{Context, Fault, session::Session};
 use crate::{
     protocol::{Dialect, Failure, negotiate::Heard},
     result::TransportKind,
-    scenario::Program,
+    targets::Program,
     transport::{self, Endpoint, Http, Link, Process, SseLink},
 };
 

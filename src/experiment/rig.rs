@@ -8,12 +8,13 @@ use super::{Error, faults::Saboteur, sampler::Sampler};
 use crate::{
     load::{Collector, Generator, Measured, Observer, Supervisor, Witness},
     result::{Document, Measurement, TargetInfo, Warning},
-    scenario::{Address, FaultAction, Load, Plan},
+    scenario::{FaultAction, Load, Plan},
     stats::Unit,
     system::{
         fleet::{Fleet, Launch},
         resources::raise_file_limit,
     },
+    targets::Address,
 };
 
 /// Replicas and generator that keep this share of all cores busy are in each other's way.

@@ -14,8 +14,8 @@ use crate::{
     client::{Caller, Cut, Deadline, Fault, Trace, Wait},
     protocol::{ErrorClass, Failure},
     result::Event,
-    scenario::Step,
     transport,
+    workload::Step,
 };
 
 /// What is known of a call when it starts.

@@ -4,8 +4,9 @@ use super::{pacer::MAX_BACKLOG, thread::DEFAULT_CONNECTIONS};
 use crate::{
     protocol::ErrorClass,
     result::{CallStats, Event, Measurement, Warning},
-    scenario::{Address, Load, Pace, Target},
+    scenario::{Load, Pace},
     stats::Unit,
+    targets::{Address, Target},
 };
 
 /// A worker this busy, as a share of one core, is what limits the run.

@@ -18,9 +18,11 @@ use super::{
 use crate::{
     client::{self, Survey},
     result::{Measurement, Warning},
-    scenario::{Address, Load, Pace, Plan, Script, Target},
+    scenario::{Load, Pace, Plan},
     system::resources::{raise_file_limit, spare_descriptors},
+    targets::{Address, Target},
     transport,
+    workload::Script,
 };
 
 /// Time for every worker to hear when the run begins.

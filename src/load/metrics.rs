@@ -17,8 +17,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Collector, Measured, Observer};
 use crate::{
+    input::{Context, Secrets},
     result::{CallStats, Tally},
-    scenario::{Context, Secrets},
     stats::Histogram,
 };
 

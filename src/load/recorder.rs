@@ -11,8 +11,8 @@ use crate::{
     client::{Client, Trace},
     protocol::{ErrorClass, Failure},
     result::{CallStats, Event, ReplicaStats, Tally},
-    scenario::Script,
     stats::Histogram,
+    workload::Script,
 };
 
 /// Later rounds share the last histogram.

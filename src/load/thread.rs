@@ -21,9 +21,11 @@ use super::{
 use crate::{
     client::{self, Client, Context, Survey, Terms},
     result::{Tally, Warning},
-    scenario::{Http2, Load, Pace, Script, Target},
+    scenario::{Load, Pace},
     system::resources::thread_cpu_time,
+    targets::{Http2, Target},
     transport::{self, Background, STREAMS_PER_CONNECTION},
+    workload::Script,
 };
 
 /// How many requests an open loop has in flight at most, unless `--connections` says otherwise.

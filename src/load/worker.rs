@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     client::{Caller, Client, Deadline},
-    scenario::Script,
+    workload::Script,
 };
 
 pub struct Worker {

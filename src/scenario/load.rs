@@ -10,17 +10,16 @@ use humantime::format_duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
+use super::syntax::{Arrivals, LoadSettings, StageSettings};
+use crate::input::{
     error::{At, Error, Result, refuse},
-    syntax::{Arrivals, LoadSettings, StageSettings},
+    limits::{MAX_OPEN, within},
 };
 
 const DEFAULT_DURATION: Duration = Duration::from_secs(10);
 const DEFAULT_CONCURRENCY: usize = 10;
 const MIN_RATE: f64 = 0.0001;
 const MAX_RATE: f64 = 100_000_000.0;
-/// Of callers, of connections and of streams.
-pub const MAX_OPEN: usize = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 #[doc(hidden)]
@@ -184,14 +183,6 @@ impl fmt::Display for Load {
             None => write!(f, " for {}", format_duration(self.duration())),
         }
     }
-}
-
-/// `value`, if it is from `min` to `max`.
-pub fn within<T: PartialOrd + fmt::Display>(key: &str, value: T, min: T, max: T) -> Result<T> {
-    if !(min <= value && value <= max) {
-        refuse!(at key, "{key} must be from {min} to {max}, not {value}");
-    }
-    Ok(value)
 }
 
 /// One of several generators that share a test: it sends the flows `index`, `index + count`, …

@@ -4,15 +4,22 @@ use std::{collections::HashSet, path::Path, time::Duration};
 
 use serde_json::{Map, Value, json};
 
-use super::{
-    Address, Fault, Load, LoadSettings, Secrets, Target, TargetSettings, Workload,
-    environment::expand,
-    error::{At, Result, refuse, suggest},
-    load::within,
-    source::Source,
-    syntax::{Call, Scenario, Time},
+use super::{Fault, Load, LoadSettings, parse::parse, syntax::Scenario};
+use crate::{
+    input::{
+        Secrets, Source,
+        environment::expand,
+        error::{At, Result, refuse, suggest},
+        limits::within,
+        values::Time,
+    },
+    stats::Threshold,
+    targets::{Address, Target, TargetSettings},
+    workload::{
+        Workload,
+        syntax::{Call, Tables},
+    },
 };
-use crate::stats::Threshold;
 
 /// A load test that has been checked, and is ready for [`run`](crate::run).
 #[derive(Clone, Debug)]
@@ -72,7 +79,7 @@ impl Plan {
     /// The plan that a scenario file, flags, or both describe.
     pub fn new(scenario: Option<&Path>, flags: Flags) -> Result<Self> {
         let mut source = scenario.map(Source::read).transpose()?.unwrap_or_default();
-        let mut scenario = source.parse()?;
+        let mut scenario = parse(&source)?;
         let (secrets, address) = (flags.secrets.clone(), flags.address.clone());
         apply(flags, &mut scenario, &mut source, &secrets)
             .and_then(|()| Self::check(scenario, address, &source, secrets.clone()))
@@ -87,7 +94,9 @@ impl Plan {
     ) -> Result<Self> {
         let load = Load::new(&scenario.load).at("load")?;
         let repeat = within("repeat", scenario.load.repeat.unwrap_or(1), 1, 1000).at("load")?;
-        let workload = Workload::new(&scenario, source, &secrets)?;
+        let Scenario { client, data, vars, call, flow, answer, listen, .. } = scenario;
+        let tables = Tables { client, data, vars, call, flow, answer, listen };
+        let workload = Workload::new(&tables, source, &secrets)?;
         let target = Target::check(scenario.target, address, secrets).at("target")?;
 
         let steps: Vec<_> = workload.step_names().collect();

@@ -4,12 +4,18 @@ use std::{collections::HashMap, fmt::Write, path::PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::{Generator, Secrets, TargetSettings, template::as_template};
-use crate::protocol::{Tool, text::is_visible};
+use crate::{
+    input::Secrets,
+    json_schema::Generator,
+    protocol::{Tool, text::is_visible},
+    targets::TargetSettings,
+    workload::as_template,
+};
 
 /// A call that a first scenario offers.
 #[derive(Clone, Debug)]
 pub struct Suggestion<'a> {
+    /// As the server lists it.
     pub tool: &'a Tool,
     /// As a template, in which the server's text has no meaning.
     pub arguments: Value,
@@ -18,6 +24,7 @@ pub struct Suggestion<'a> {
 }
 
 impl<'a> Suggestion<'a> {
+    /// One for each tool.
     pub fn for_tools(tools: &'a [Tool]) -> Vec<Self> {
         let mut names = HashMap::<_, usize>::new();
         tools.iter().for_each(|tool| *names.entry(&tool.name).or_default() += 1);

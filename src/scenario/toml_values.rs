@@ -2,8 +2,7 @@
 
 use toml::{Spanned, de::DeValue};
 
-use super::number::number_placeholder;
-use crate::protocol::tree::would_round;
+use crate::{protocol::tree::would_round, workload::number::number_placeholder};
 
 /// What a value of a scenario is used for.
 #[derive(Clone, Copy, PartialEq)]

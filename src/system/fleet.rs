@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::child::{Child, Signal};
-use crate::scenario::Program;
+use crate::targets::Program;
 
 /// What stands for a replica's port in its command.
 pub const PORT: &str = "{port}";

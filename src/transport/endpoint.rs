@@ -6,7 +6,7 @@ use rustls::{ClientConfig, ClientConnection, pki_types::ServerName};
 use url::{Host, Position, Url};
 
 use super::{Bearer, Error, Request, Resolver, Socket, Verb, tls};
-use crate::scenario::{Http2, Target};
+use crate::targets::{Http2, Target};
 
 #[derive(Clone, Debug)]
 pub struct Endpoint {

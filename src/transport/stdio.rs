@@ -19,8 +19,8 @@ use tokio::{
 
 use super::{Background, Channel, Error, Questions};
 use crate::{
-    scenario::Program,
     system::child::{Child, Log, exit_report},
+    targets::Program,
     wire::Lines,
 };
 

@@ -10,7 +10,7 @@ use rustls::{
 use rustls_platform_verifier::{BuilderVerifierExt, Verifier};
 
 use super::SetupError;
-use crate::scenario::Tls;
+use crate::targets::Tls;
 
 pub fn config(tls: &Tls, http2: bool) -> Result<Arc<ClientConfig>, SetupError> {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     client::{self, Probed, Way},
+    input::Secrets,
     mutate::Base,
     protocol::{
         Revision, Tool,
@@ -18,7 +19,8 @@ use crate::{
         mirror,
     },
     result::{CallOutcome, TransportKind},
-    scenario::{Address, Http2, Secrets, Target, Vars, Workload, number_placeholder},
+    targets::{Address, Http2, Target},
+    workload::{Vars, Workload, number_placeholder},
 };
 
 /// The most tools that are called only because they say that they are read-only.
@@ -282,7 +284,7 @@ fn call_of(
 }
 
 /// The request of a scenario's step.
-pub fn rendered(step: &crate::scenario::Step, vars: &mut Vars) -> serde_json::Result<Base> {
+pub fn rendered(step: &crate::workload::Step, vars: &mut Vars) -> serde_json::Result<Base> {
     let mut members = Vec::new();
     step.render(vars, &mut members, &mut Vec::new());
     Base::parse(&step.method, &format!("{{{}}}", String::from_utf8_lossy(&members)))

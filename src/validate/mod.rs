@@ -55,8 +55,10 @@ use crate::{
     client,
     protocol::rules::Level,
     result::{Body, Document, Validation},
-    scenario::{self, Target, Workload},
+    scenario::{self},
+    targets::Target,
     transport,
+    workload::Workload,
 };
 
 /// How long an interrupted command goes on confirming what it has seen.

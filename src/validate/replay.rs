@@ -14,7 +14,8 @@ use super::{
 use crate::{
     protocol::rules::Reason,
     result::{Body, Document, Finding, Validation},
-    scenario::{Target, as_template, is_number_placeholder},
+    targets::Target,
+    workload::{as_template, is_number_placeholder},
 };
 
 /// The findings of a saved result, again. On stdio and loopback targets, it may call the tools that

@@ -12,8 +12,9 @@ use super::{
 };
 use crate::{
     client::Way,
-    scenario::{Context, Program, Secrets},
+    input::{Context, Secrets},
     shell::{self, Part},
+    targets::Program,
     transport::Endpoint,
 };
 

@@ -1,9 +1,11 @@
 use std::{fs, path::Path};
 
 use mcpvolley::{
-    report::{self, Format},
+    input::Secrets,
+    report,
+    report::Format,
     result::{Document, redacted},
-    scenario::{Secrets, Shard},
+    scenario::Shard,
 };
 use serde_json::Value;
 

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use mcpvolley::{
     protocol::{Failure, Raw},
-    scenario::Script,
+    workload::Script,
 };
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 use mcpvolley::{
+    json_schema::{Generator, generate},
     protocol::Tool,
-    scenario::{Generator, generate},
 };
 use serde_json::{Map, Value, json};
 

@@ -1,9 +1,12 @@
 use std::fs;
 
 use mcpvolley::{
+    input::Secrets,
     protocol::Tool,
-    scenario::{self, Secrets, Suggestion, Target, TargetSettings},
-    server::{self, Config},
+    scenario,
+    scenario::{Suggestion, Target, TargetSettings},
+    server,
+    server::Config,
 };
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use mcpvolley::{
     protocol::Raw,
-    scenario::{Script, Vars},
+    workload::{Script, Vars},
 };
 
 use crate::support::*;

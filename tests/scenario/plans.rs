@@ -1,6 +1,10 @@
 use std::time::{Duration, UNIX_EPOCH};
 
-use mcpvolley::scenario::{self, Address, Load, Pace, Plan, Stage};
+use mcpvolley::{
+    scenario,
+    scenario::{Load, Pace, Plan, Stage},
+    targets::Address,
+};
 
 use crate::support::*;
 

@@ -1,5 +1,8 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
-use mcpvolley::scenario::{Context, Secrets, Target};
+use mcpvolley::{
+    input::{Context, Secrets},
+    scenario::Target,
+};
 use serde_json::json;
 
 use crate::support::*;

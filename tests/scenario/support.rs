@@ -12,7 +12,8 @@ use mcpvolley::{
         Failure, Tool,
         reply::{Ending, Message},
     },
-    scenario::{Plan, Script, Vars},
+    scenario::Plan,
+    workload::{Script, Vars},
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;

@@ -1,4 +1,4 @@
-use mcpvolley::scenario::{Address, Target};
+use mcpvolley::{scenario::Target, targets::Address};
 
 use crate::support::*;
 

@@ -22,9 +22,9 @@ use crate::{
         route::split_batch,
     },
     result::Event,
-    scenario::Vars,
     transport::{self, Incoming, Link, Request},
     wire::{Head, Media},
+    workload::Vars,
 };
 
 pub(super) struct Exchange<'a> {

@@ -7,7 +7,7 @@ use url::{Position, Url};
 use super::{Grant, challenge::Challenges, fetch::Fetcher};
 use crate::{
     protocol::{Dialect, Revision, call::Call, negotiate::strings},
-    scenario::{OAuth, is_loopback},
+    targets::{OAuth, is_loopback},
     transport::Request,
 };
 

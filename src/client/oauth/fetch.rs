@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::{
     protocol::tree,
-    scenario::{Address, Http2, Target},
+    targets::{Address, Http2, Target},
     transport::{Endpoint, Http, Request, Verb},
     wire::{Head, Media},
 };

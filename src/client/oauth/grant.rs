@@ -7,7 +7,7 @@ use serde_json::Value;
 use url::{Url, form_urlencoded};
 
 use super::fetch::{Fetcher, answered};
-use crate::{scenario::OAuth, transport::Request, wire::Head};
+use crate::{targets::OAuth, transport::Request, wire::Head};
 
 /// The errors that are about what was asked for, and not about who asked (RFC 6749 and RFC 8707).
 const NOT_ABOUT_THE_CLIENT: [&str; 3] =

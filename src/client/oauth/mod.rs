@@ -15,7 +15,7 @@ use url::Url;
 
 use super::{Context, Error};
 use crate::{
-    scenario::{OAuth, Target},
+    targets::{OAuth, Target},
     transport::{Bearer, Issuer},
 };
 

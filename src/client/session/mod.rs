@@ -15,9 +15,9 @@ pub(super) use ask::Said;
 use super::{Context, Fault, Trace, context::ERRAND_PATIENCE, exchange::Exchange};
 use crate::{
     protocol::{Dialect, ErrorClass, Failure, call::Call, reply::Ending},
-    scenario::Vars,
     transport::{Background, Link, Questions, Request, Verb},
     wire::Head,
+    workload::Vars,
 };
 
 /// Behind a balancer with no affinity, this many tries all but surely reach the replica that holds a session.

@@ -9,7 +9,8 @@ use std::{
 use crate::{
     experiment::{Error, Rig},
     load::{Collector, Measured, Supervisor},
-    scenario::{Address, Load, Pace, Plan},
+    scenario::{Load, Pace, Plan},
+    targets::Address,
 };
 
 const MAX_PILOT: Duration = Duration::from_secs(1);

@@ -12,8 +12,9 @@ use crate::{
     client,
     experiment::{Error, Hosting, Rig},
     load,
-    scenario::{Address, Plan},
+    scenario::Plan,
     system::{child::Child, fleet::Launch},
+    targets::Address,
 };
 
 const POLL: Duration = Duration::from_millis(50);

@@ -17,7 +17,8 @@ use crate::{
         worker::{Start, Worker},
     },
     result::Event,
-    scenario::{Load, Vars},
+    scenario::Load,
+    workload::Vars,
 };
 
 /// The most calls of one worker that wait for a connection. Further ones are dropped.

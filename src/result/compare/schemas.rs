@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::Difference;
 use crate::{
+    json_schema::{kinds, resolve},
     protocol::Tool,
-    scenario::json_schema::{kinds, resolve},
 };
 
 /// The most pairs of schemas that are compared for one tool's input or output.

@@ -12,7 +12,7 @@ use super::{
     compare::{Compared, Comparison},
 };
 use crate::{
-    scenario::{Context, Secrets},
+    input::{Context, Secrets},
     stats::Threshold,
 };
 

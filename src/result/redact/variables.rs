@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use serde_json::Value;
 
 use crate::{
+    input::{NUMBER_MARK, Secrets},
     result::{Document, Validation},
-    scenario::{NUMBER_MARK, Secrets},
 };
 
 impl Document {

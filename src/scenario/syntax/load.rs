@@ -3,8 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Parsed, Span, Strings, Time, one_or_many, values::override_with};
-use crate::{scenario::Shard, stats::Threshold};
+use crate::{
+    input::values::{Parsed, Span, Strings, Time, one_or_many, override_with},
+    scenario::Shard,
+    stats::Threshold,
+};
 
 const LOAD: &str = "Load";
 
@@ -84,7 +87,7 @@ pub struct StageSettings {
 
 impl LoadSettings {
     /// Lays flags over these settings, and returns the keys that they replaced.
-    pub(in crate::scenario) fn apply(&mut self, flags: Self) -> Vec<&'static str> {
+    pub(crate) fn apply(&mut self, flags: Self) -> Vec<&'static str> {
         if flags.rate.is_some() || flags.concurrency.is_some() {
             let staged = self.stages.drain(..).map(|stage| stage.duration.0).reduce(|a, b| a + b);
             self.duration = self.duration.or(staged.map(Time));

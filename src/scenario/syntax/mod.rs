@@ -1,19 +1,19 @@
 //! A scenario as it is written. The doc comments here are the help of the flags and the
 //! descriptions in the JSON Schema.
 
-mod answer;
-mod call;
 mod load;
-mod target;
-mod values;
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::{answer::*, call::*, load::*, target::*, values::*};
+pub use self::load::*;
+use crate::{
+    targets::TargetSettings,
+    workload::syntax::{Answer, Call, Client, Data, Flow, Subscriptions},
+};
 
 /// A mcpvolley scenario: what to call, on which server, and how hard.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -36,73 +36,6 @@ pub struct Scenario {
     pub answer: Vec<Answer>,
     pub listen: Option<Subscriptions>,
     pub fault: Vec<Fault>,
-}
-
-/// What the client declares that it can do.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Client {
-    /// Answer forms. On by default.
-    pub elicitation: Option<bool>,
-    /// Answer sampling requests. On by default.
-    pub sampling: Option<bool>,
-    /// List roots. On by default.
-    pub roots: Option<bool>,
-    /// Declare the tasks extension.
-    pub tasks: bool,
-    /// Declare the MCP Apps extension.
-    pub apps: bool,
-    /// Further extensions, each with its settings.
-    pub extensions: BTreeMap<String, Map<String, Value>>,
-    /// Further capabilities, which replace those of the same name.
-    pub capabilities: BTreeMap<String, Map<String, Value>>,
-}
-
-/// A file of rows. Each flow takes one row.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Data {
-    /// A CSV or JSON Lines file, relative to the scenario.
-    pub file: PathBuf,
-    #[serde(default)]
-    pub order: Order,
-    /// The CSV separator. By default, the one that splits the header into the columns in use.
-    pub delimiter: Option<char>,
-    /// The mark before the decimals of a CSV file's numbers. The other one may separate thousands.
-    pub decimal: Option<DecimalMark>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum DecimalMark {
-    #[serde(rename = ".")]
-    Point,
-    #[serde(rename = ",")]
-    Comma,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Order {
-    /// Flow n takes row n, and the file starts again at its end.
-    #[default]
-    Sequential,
-    Random,
-}
-
-/// `subscriptions/listen` streams that are held open beside the load.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Subscriptions {
-    /// How many streams to hold. By default 1.
-    pub streams: Option<usize>,
-    /// Hear of changes to the list of tools. On when nothing else is asked for.
-    pub tools: bool,
-    /// Hear of changes to the list of prompts.
-    pub prompts: bool,
-    /// Hear of changes to the list of resources.
-    pub resources: bool,
-    /// Hear of updates to these resources.
-    pub uris: Vec<String>,
 }
 
 /// Something done to a spawned replica during the run.

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Step, Twist};
 use crate::{
+    json_schema,
     mutate::{Base, DECOY},
-    scenario::json_schema,
 };
 
 const MAX_PROPERTIES: usize = 32;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::{FeatureCheck, Flow, not_applicable, unsendable, untested};
 use crate::{
     client::Way,
+    input::looks_secret,
     protocol::rules::{Level::*, Reason},
-    scenario::{Target, looks_secret},
+    targets::Target,
     transport::Endpoint,
     validate::{
         cases::Step,

@@ -9,9 +9,10 @@ use crate::{
         ErrorClass, Failure, FailureReason,
         rules::{Level::*, Reason},
     },
-    scenario::{Address, Script, Step, Target},
     stats::Unit,
+    targets::{Address, Target},
     validate::{cases, findings::ResponseRule, ground::rendered},
+    workload::{Script, Step},
 };
 
 impl FeatureCheck<'_, '_> {

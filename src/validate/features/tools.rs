@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::{FeatureCheck, Flow, Halt, not_applicable, untested};
 use crate::{
+    json_schema,
     mutate::{Base, Extra, Mutation},
     protocol::{
         Revision,
         rules::{Level::*, Reason},
     },
-    scenario::json_schema,
     stats::Unit,
     validate::{
         cases::{Step, Twist},

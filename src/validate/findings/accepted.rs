@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::Path};
 
 use super::Cause;
-use crate::{protocol::rules::Level, result::Document, scenario::read_text};
+use crate::{input::file::read_text, protocol::rules::Level, result::Document};
 
 const MAX_MIB: u64 = 64;
 

@@ -14,8 +14,8 @@ use tokio::{
 
 use super::{End, copies::Permit};
 use crate::{
-    scenario::Program,
     system::child::{Child, exit_report},
+    targets::Program,
     wire::Lines,
 };
 

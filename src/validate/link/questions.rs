@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Sent;
 use crate::{
     protocol::{Raw, classify::Capability, code, tree},
-    scenario::{Answers, Vars},
+    workload::{Answers, Vars},
 };
 
 /// A legacy session that takes questions.

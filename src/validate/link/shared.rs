@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     protocol::rules::Reason,
-    scenario::Program,
+    targets::Program,
     transport::{self, Endpoint, http1::Connection},
     validate::{findings::Untested, shortage::outlast},
 };

@@ -9,7 +9,6 @@ use crate::{
     client::Way,
     mutate::Subject,
     protocol::{Dialect, Revision, dialect::INITIALIZED},
-    scenario::Workload,
     transport::Endpoint,
     validate::{
         findings::Untested,
@@ -17,6 +16,7 @@ use crate::{
         link::{Answer, Answering, Http, Link, Sent, Wait},
     },
     wire::Media,
+    workload::Workload,
 };
 
 const GOODBYE: Duration = Duration::from_secs(2);

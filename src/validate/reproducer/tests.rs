@@ -7,7 +7,7 @@ use fastrand::Rng;
 use tempfile::TempDir;
 
 use super::*;
-use crate::scenario::Target;
+use crate::targets::Target;
 
 const ROUNDS: u64 = 40;
 /// It has all that a shell or `printf` could take for syntax.

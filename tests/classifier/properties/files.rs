@@ -4,7 +4,8 @@ use mcpvolley::{
     protocol::Tool,
     report,
     result::Document,
-    scenario::{Flags, Plan, Vars},
+    scenario::{Flags, Plan},
+    workload::Vars,
 };
 use serde_json::{Value, json};
 
