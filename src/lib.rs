@@ -79,6 +79,8 @@ pub mod client;
 #[doc(hidden)]
 pub mod load;
 
+mod export;
+
 #[doc(hidden)]
 pub mod experiment;
 

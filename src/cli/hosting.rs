@@ -64,7 +64,7 @@ impl SpawnArgs {
             bail!("--spawn takes no URL")
         };
         let path = format!("/{}", self.spawn_path.trim_start_matches('/'));
-        Ok((plan, Some(Launch { program, path, patience: self.ready_timeout })))
+        Ok((plan, Some(Launch { program, path, time_limit: self.ready_timeout })))
     }
 }
 

@@ -16,9 +16,10 @@ use super::{
     progress::Progress,
 };
 use crate::{
-    experiment::Rig,
+    experiment::Testbed,
+    export::Metrics,
     input::Secrets,
-    load::{self, Collector, Measured, Metrics, Observer},
+    load::{self, Collector, Measured, Observer},
     result::{Status, TargetInfo},
     scenario::{Defaults, Plan},
     system::signals::interruption,
@@ -52,14 +53,14 @@ pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let metrics = args.prometheus.map(|address| serve_metrics(address, secrets)).transpose()?;
     let stop = interruption()?;
     let progress = Progress::new(&plan.load, plan.repeat);
-    let mut rig = Rig::new(&plan, &hosting, &stop)?;
+    let mut testbed = Testbed::new(&plan, &hosting, &stop)?;
     let checkpoints = Checkpoints {
         plan: &plan,
-        target: rig.target().clone(),
+        target: testbed.target().clone(),
         output: &output,
         finished: Vec::new(),
     };
-    let mut document = rig.run(&mut (progress, (checkpoints, metrics)))?;
+    let mut document = testbed.run(&mut (progress, (checkpoints, metrics)))?;
     if let Some(baseline) = baseline {
         document = baseline.judge(document, secrets)?;
     }

@@ -12,7 +12,7 @@ use super::{
     progress,
 };
 use crate::{
-    experiment::{self, Resize, Supply},
+    experiment::{self, ReplicaSource, Resize},
     input::Secrets,
     result::Status,
     system::signals::interruption,
@@ -48,9 +48,9 @@ pub struct Args {
 pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
     let (plan, launch) = args.spawn.plan(&args.search.plan, DEFAULTS, secrets)?;
     let mut files = inputs::of_plan(&plan);
-    let supply = match (launch, args.resize) {
-        (Some(launch), _) => Supply::Spawned(launch),
-        (None, None) => Supply::Listed,
+    let replica_source = match (launch, args.resize) {
+        (Some(launch), _) => ReplicaSource::Spawned(launch),
+        (None, None) => ReplicaSource::Listed,
         (None, Some(command)) => {
             ensure!(
                 command.contains(Resize::REPLICAS),
@@ -60,22 +60,23 @@ pub fn execute(args: Args, secrets: &Secrets) -> anyhow::Result<Status> {
             let program = Program::new(vec!["sh".to_owned(), command.clone()])?;
             program.note_secrets(secrets);
             files.extend(inputs::of_program(&program));
-            Supply::Resized(Resize {
+            ReplicaSource::Resized(Resize {
                 command,
                 settle: args.settle,
-                patience: args.spawn.ready_timeout,
+                time_limit: args.spawn.ready_timeout,
             })
         }
     };
-    let counts = match (&supply, &plan.target.address) {
+    let counts = match (&replica_source, &plan.target.address) {
         _ if !args.replicas.is_empty() => args.replicas,
-        (Supply::Listed, Address::Http(urls)) if urls.len() > 1 => doubling_to(urls.len()),
+        (ReplicaSource::Listed, Address::Http(urls)) if urls.len() > 1 => doubling_to(urls.len()),
         _ => doubling_to(DEFAULT_MOST),
     };
     let output = args.output.prepare("scale", &files)?;
     let stop = interruption()?;
     let tell = &mut progress::teller(&output, secrets);
-    let document = experiment::scale(&plan, &supply, &counts, args.search.max_rate, &stop, tell)?;
+    let document =
+        experiment::scale(&plan, &replica_source, &counts, args.search.max_rate, &stop, tell)?;
     output.finish(document, secrets)
 }
 

@@ -8,7 +8,7 @@ use std::{
 use serde_json::json;
 use tokio::task::JoinSet;
 
-use super::{Context, Fault, Trace, session::Session};
+use super::{Context, RequestError, Trace, session::Session};
 use crate::{
     protocol::{Failure, Raw, call::count_input_round, code, reply::Message},
     result::Event,
@@ -43,7 +43,7 @@ impl Session {
         question: &[u8],
         vars: &mut Vars,
         mut trace: Option<&mut Trace>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RequestError> {
         let Message::Request { id, method, params } = Message::parse(question)? else {
             return Ok(());
         };

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Caller, Client, Fault, Trace, Way, exchange::Exchange};
+use super::{Caller, Client, RequestError, Trace, TransportConfig, exchange::Exchange};
 use crate::{
     protocol::{
         Failure, Raw,
@@ -47,7 +47,7 @@ impl Client {
         step: &Step,
         mut now: Instant,
         mut between_rounds: impl AsyncFnMut(&mut Trace, Wait) -> Instant,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RequestError> {
         let mut tries = 0;
         loop {
             let (replica, is_pinned) = self.route(caller);
@@ -58,7 +58,7 @@ impl Client {
                 if let Err(home) = self.use_ready_session(caller, replica) {
                     match Box::pin(self.replicas[home].check_out()).await {
                         Ok(session) => self.use_session(caller, session, home),
-                        Err(fault) => break 'round Err(fault),
+                        Err(error) => break 'round Err(error),
                     }
                     now = Instant::now();
                 }
@@ -71,7 +71,7 @@ impl Client {
             };
             if caller.trace.visits.len() > sent_before {
                 caller.note_request(replica, echoes_state.then_some(was_rejected));
-            } else if let Err(Fault::Transport(transport::Error::Unreachable(_))) = verdict
+            } else if let Err(RequestError::Transport(transport::Error::Unreachable(_))) = verdict
                 && self.replicas.len() > 1
             {
                 // Another replica may take the request, since this one got no byte of it.
@@ -97,7 +97,7 @@ impl Client {
         // With affinity off, a session starts on one replica and its requests go to any.
         let roams = !self.context.target.affinity
             && self.replicas[replica].has_private_sessions()
-            && matches!(self.replicas[replica].terms.way, Way::Http(_));
+            && matches!(self.replicas[replica].negotiated.transport, TransportConfig::Http(_));
         let home = if roams { fastrand::usize(..self.replicas.len()) } else { replica };
         let session = self.replicas[home].check_out_now().ok_or(home)?;
         self.use_session(caller, session, home);

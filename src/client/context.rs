@@ -22,10 +22,10 @@ use crate::{
 };
 
 /// A short `--timeout` is meant for calls: a process needs longer to start, and a first connection to open.
-const MIN_START_PATIENCE: Duration = Duration::from_secs(10);
-const MIN_HTTP_PATIENCE: Duration = Duration::from_secs(3);
+const MIN_START_TIMEOUT: Duration = Duration::from_secs(10);
+const MIN_HTTP_TIMEOUT: Duration = Duration::from_secs(3);
 /// For cancellations and the ending of sessions, which nothing waits for.
-pub(super) const ERRAND_PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const ERRAND_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_ERRANDS: usize = 16_384;
 const MAX_REPLICA_NAMES: usize = 1024;
 
@@ -76,10 +76,10 @@ impl Context {
     }
 
     /// How long each step of setting up may take.
-    pub fn patience(&self) -> Duration {
+    pub fn time_limit(&self) -> Duration {
         self.target.timeout.max(match self.target.address {
-            Address::Stdio(_) => MIN_START_PATIENCE,
-            Address::Http(_) => MIN_HTTP_PATIENCE,
+            Address::Stdio(_) => MIN_START_TIMEOUT,
+            Address::Http(_) => MIN_HTTP_TIMEOUT,
         })
     }
 
@@ -127,7 +127,7 @@ impl Context {
     /// Runs `errand` beside the calls, for a short time at most.
     pub(super) fn send_off(&self, errand: impl Future<Output = ()> + 'static) {
         self.spawn_errand(async {
-            tokio::time::timeout(ERRAND_PATIENCE, errand).await.unwrap_or(())
+            tokio::time::timeout(ERRAND_TIMEOUT, errand).await.unwrap_or(())
         });
     }
 

@@ -9,7 +9,7 @@ use std::{
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Client, Error, Fault, Trace, exchange::DEFAULT_RETRY};
+use super::{Client, Error, RequestError, Trace, exchange::DEFAULT_RETRY};
 use crate::{
     protocol::{Failure, call::Call},
     result::Event,
@@ -24,7 +24,7 @@ const OPENING_GROUP: usize = 100;
 pub(super) struct Subscription {
     pub was_acknowledged: Cell<bool>,
     /// Why its latest request ended.
-    ended: RefCell<Option<Fault>>,
+    ended: RefCell<Option<RequestError>>,
 }
 
 impl Subscription {
@@ -35,7 +35,7 @@ impl Subscription {
     /// The limit of this machine that keeps it from opening, if that is the cause.
     fn shortage(&self) -> Option<String> {
         match &*self.ended.borrow() {
-            Some(Fault::Transport(transport::Error::Exhausted(why))) => Some(why.clone()),
+            Some(RequestError::Transport(transport::Error::Exhausted(why))) => Some(why.clone()),
             _ => None,
         }
     }
@@ -50,7 +50,7 @@ impl Client {
         until: &CancellationToken,
     ) -> Result<(), Error> {
         let params = json!({"notifications": filter});
-        let give_up = Instant::now() + self.context.patience();
+        let give_up = Instant::now() + self.context.time_limit();
         let subscriptions: Vec<Rc<Subscription>> = (0..streams).map(|_| Rc::default()).collect();
         for group in subscriptions.chunks(OPENING_GROUP) {
             for subscription in group {
@@ -76,7 +76,7 @@ impl Client {
             self.context.count(Event::SubscriptionsUnacknowledged);
             let why = subscription.ended.borrow().as_ref().map_or_else(
                 || "the server did not answer".to_owned(),
-                |fault| self.context.quote(&Failure::from(fault.clone())),
+                |error| self.context.quote(&Failure::from(error.clone())),
             );
             let message = format!(
                 "A subscription was never open: {why}. A server must begin each one with \
@@ -103,7 +103,7 @@ impl Client {
                         .await
                 };
                 let why = ended.await.map_or_else(
-                    |fault| fault,
+                    |error| error,
                     |failure| {
                         failure.unwrap_or_else(|| Failure::protocol("the server ended it")).into()
                     },

@@ -8,6 +8,7 @@ mod deadline;
 mod exchange;
 mod listen;
 mod negotiate;
+mod negotiated;
 mod oauth;
 mod probe;
 mod replica;
@@ -16,7 +17,6 @@ mod routing;
 mod session;
 mod setup;
 mod survey;
-mod terms;
 mod trace;
 
 use std::{
@@ -28,10 +28,10 @@ pub use call::Wait;
 pub use caller::Caller;
 pub use context::{Context, Journal};
 pub use deadline::{Cut, Deadline};
+pub use negotiated::{Negotiated, TransportConfig};
 pub use probe::{Probed, probe};
 use replicas::Replicas;
 pub use survey::Survey;
-pub use terms::{Terms, Way};
 pub use trace::Trace;
 
 use crate::{
@@ -62,19 +62,19 @@ pub enum Error {
 
 /// Why a request has no reply to judge.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Fault {
+pub enum RequestError {
     #[error(transparent)]
     Transport(#[from] transport::Error),
     #[error(transparent)]
     Failed(#[from] Failure),
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
-        match fault {
-            Fault::Failed(failure) => failure,
-            Fault::Transport(transport::Error::Invalid(detail)) => Self::protocol(detail),
-            Fault::Transport(error) => Self::new(ErrorClass::Connection, error.to_string()),
+impl From<RequestError> for Failure {
+    fn from(error: RequestError) -> Self {
+        match error {
+            RequestError::Failed(failure) => failure,
+            RequestError::Transport(transport::Error::Invalid(detail)) => Self::protocol(detail),
+            RequestError::Transport(error) => Self::new(ErrorClass::Connection, error.to_string()),
         }
     }
 }

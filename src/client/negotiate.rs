@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{
-    Context, Error, Terms, Way,
+    Context, Error, Negotiated, TransportConfig,
     oauth::Challenges,
     session::{Said, Session},
 };
@@ -30,10 +30,10 @@ const NUDGE_AFTER: Duration = Duration::from_secs(2);
 /// Once the process has answered that, it has this long to answer `server/discover` too.
 const GRACE: Duration = Duration::from_secs(1);
 /// A process that has had its full patience once gets only this the second time.
-const SECOND_PATIENCE: Duration = Duration::from_secs(10);
+const SECOND_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Agreed {
-    pub terms: Terms,
+    pub negotiated: Negotiated,
     pub session: Rc<Session>,
     /// The result of `server/discover` or `initialize`.
     pub hello: Value,
@@ -42,9 +42,9 @@ pub(super) struct Agreed {
 #[derive(Clone)]
 pub(super) struct Negotiation<'a> {
     pub context: &'a Rc<Context>,
-    pub way: Way,
+    pub transport: TransportConfig,
     pub capabilities: Value,
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
 impl Negotiation<'_> {
@@ -52,7 +52,8 @@ impl Negotiation<'_> {
         if let Some(revision) = pinned.filter(|revision| !revision.is_modern()) {
             return self.legacy(revision, pinned).await;
         }
-        let (mut is_retry, mut may_nudge) = (false, matches!(self.way, Way::Stdio(_)));
+        let (mut is_retry, mut may_nudge) =
+            (false, matches!(self.transport, TransportConfig::Stdio(_)));
         let (mut is_cold, mut has_failed) = (true, false);
         loop {
             let dialect = Dialect::new(Revision::LATEST, self.capabilities.clone());
@@ -63,8 +64,9 @@ impl Negotiation<'_> {
             let (session, Said { heard, head }) = self.open(&dialect, discover).await?;
             let session = Rc::new(session);
             // A first start can take far longer than the next, which would then pass for a legacy server's.
-            if may_nudge && heard == Heard::Silence && began.elapsed() >= self.patience && is_cold {
-                (is_cold, self.patience) = (false, self.patience.min(SECOND_PATIENCE));
+            if may_nudge && heard == Heard::Silence && began.elapsed() >= self.time_limit && is_cold
+            {
+                (is_cold, self.time_limit) = (false, self.time_limit.min(SECOND_TIMEOUT));
                 session.end();
                 continue;
             }
@@ -83,7 +85,11 @@ impl Negotiation<'_> {
             }
             if decision == Decision::Modern && !nudged {
                 let hello = if let Heard::Result(result) = heard { result } else { Value::Null };
-                return Ok(Agreed { terms: Terms { dialect, way: self.way }, session, hello });
+                return Ok(Agreed {
+                    negotiated: Negotiated { dialect, transport: self.transport },
+                    session,
+                    hello,
+                });
             }
             // A process may lock its era on its first requests, so whatever comes next gets a fresh one.
             session.end();
@@ -119,7 +125,7 @@ impl Negotiation<'_> {
 
     /// The era of a server that does not know `server/discover`, and says so as a modern one would.
     async fn tell_apart(&self, session: &Session) -> Decision {
-        let listed = timeout(self.patience, session.ask("tools/list", &json!({}))).await;
+        let listed = timeout(self.time_limit, session.ask("tools/list", &json!({}))).await;
         let is_modern = matches!(listed, Ok(Ok(said)) if shows_modern(&said.heard));
         if is_modern || self.try_handshake().await.is_err() {
             return Decision::Modern;
@@ -136,7 +142,7 @@ impl Negotiation<'_> {
     ) -> Result<Agreed, Error> {
         let context = self.context;
         let discovered = format!("server/discover got {}", context.quote(heard));
-        if *heard == Heard::Silence && !matches!(self.way, Way::Stdio(_)) {
+        if *heard == Heard::Silence && !matches!(self.transport, TransportConfig::Stdio(_)) {
             return Err(context.error(discovered));
         }
         if let Some(pinned) = pinned {
@@ -144,7 +150,7 @@ impl Negotiation<'_> {
             return Err(context.error(format!("the server {verb} {pinned}: {discovered}; --protocol auto also speaks to legacy servers")));
         }
         if *heard == Heard::Silence {
-            self.patience = self.patience.min(SECOND_PATIENCE);
+            self.time_limit = self.time_limit.min(SECOND_TIMEOUT);
         }
         let agreed = self.legacy(revision, None).await.map_err(|error| match heard {
             Heard::Gone(_) => error,
@@ -155,7 +161,7 @@ impl Negotiation<'_> {
                 .error(format!("the target speaks neither era of MCP: {discovered}, and {error}")),
         })?;
         if let Some(doubt) = doubt {
-            let revision = agreed.terms.dialect.revision();
+            let revision = agreed.negotiated.dialect.revision();
             context.note(
                 "legacy_fallback",
                 format!("Speaking {revision}, because {doubt}. Pass --protocol to choose."),
@@ -172,23 +178,25 @@ impl Negotiation<'_> {
     ) -> Result<Agreed, Error> {
         let dialect = Dialect::new(revision, self.capabilities.clone());
         let (mut session, mut said) = self.open(&dialect, Session::initialize).await?;
-        if let (Way::Http(endpoint), true) = (self.way.clone(), said.heard.suggests_sse()) {
-            self.way = Way::Sse(endpoint);
+        if let (TransportConfig::Http(endpoint), true) =
+            (self.transport.clone(), said.heard.suggests_sse())
+        {
+            self.transport = TransportConfig::Sse(endpoint);
             let (refusal, over_sse) = (said.heard, self.open(&dialect, Session::initialize).await);
             (session, said) = over_sse.map_err(|error| {
                 let refusal = self.context.quote(&refusal);
                 self.context.error(format!("initialize got {refusal} (as HTTP+SSE: {error})"))
             })?;
         }
-        let established = timeout(self.patience, session.establish(&said, pinned)).await;
+        let established = timeout(self.time_limit, session.establish(&said, pinned)).await;
         let established = established.map_err(|_| {
             self.context.error("notifications/initialized was not accepted in time")
         })?;
         let session = established
-            .map_err(|fault| self.refusal(&said.heard, said.head.as_ref(), fault.to_string()))?;
+            .map_err(|error| self.refusal(&said.heard, said.head.as_ref(), error.to_string()))?;
         let hello = if let Heard::Result(result) = said.heard { result } else { Value::Null };
         Ok(Agreed {
-            terms: Terms { dialect: session.dialect.clone(), way: self.way },
+            negotiated: Negotiated { dialect: session.dialect.clone(), transport: self.transport },
             session,
             hello,
         })
@@ -202,11 +210,12 @@ impl Negotiation<'_> {
     ) -> Result<(Session, Said), Error> {
         let context = self.context;
         for _ in 0..=MAX_REDIRECTS {
-            let opened = timeout(self.patience, self.way.open(context, None, dialect)).await;
+            let opened =
+                timeout(self.time_limit, self.transport.open(context, None, dialect)).await;
             let session = opened
                 .map_err(|_| context.error("no event stream opened in time"))?
                 .map_err(|error| context.error(error))?;
-            let said = timeout(self.patience, first(&session)).await;
+            let said = timeout(self.time_limit, first(&session)).await;
             let said = said
                 .unwrap_or(Ok(Said { heard: Heard::Silence, head: None }))
                 .map_err(|error| context.error(error))?;
@@ -220,7 +229,9 @@ impl Negotiation<'_> {
             let elsewhere = || {
                 context.error(format!("the server redirects to another origin, {location}; name that URL if you trust it"))
             };
-            self.way = Way::Http(Arc::new(http.endpoint().follow(location).ok_or_else(elsewhere)?));
+            self.transport = TransportConfig::Http(Arc::new(
+                http.endpoint().follow(location).ok_or_else(elsewhere)?,
+            ));
         }
         Err(context.error(format!("the server redirects more than {MAX_REDIRECTS} times")))
     }

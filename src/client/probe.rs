@@ -89,7 +89,7 @@ async fn legacy_revisions(
     survey_took: std::time::Duration,
 ) -> Vec<Revision> {
     // A modern server may ignore `initialize`, and the survey has shown how quick it is to answer.
-    let patience = context.patience().min(survey_took * 3 + std::time::Duration::from_secs(3));
+    let time_limit = context.time_limit().min(survey_took * 3 + std::time::Duration::from_secs(3));
     let mut accepted = Vec::new();
     if !survey.info.protocol.is_modern() {
         accepted.push(survey.info.protocol);
@@ -102,12 +102,12 @@ async fn legacy_revisions(
         }
         let negotiation = Negotiation {
             context,
-            way: survey.terms[0].way.clone(),
+            transport: survey.negotiated[0].transport.clone(),
             capabilities: capabilities.clone(),
-            patience,
+            time_limit,
         };
         let Ok(agreed) = negotiation.legacy(revision, None).await else { break };
-        accepted.push(agreed.terms.dialect.revision());
+        accepted.push(agreed.negotiated.dialect.revision());
         agreed.session.end();
     }
     accepted

@@ -9,7 +9,7 @@ use std::{
 
 use futures_util::future::{FutureExt, LocalBoxFuture, Shared};
 
-use super::{Context, Fault, Terms, session::Session};
+use super::{Context, Negotiated, RequestError, session::Session};
 use crate::{
     protocol::{ErrorClass, Failure},
     result::Event,
@@ -20,11 +20,11 @@ use crate::{
 const MAX_RESTARTS: u32 = 20;
 const RECOVERY_POLL: Duration = Duration::from_millis(50);
 
-type Opening = Shared<LocalBoxFuture<'static, Result<Rc<Session>, Fault>>>;
+type Opening = Shared<LocalBoxFuture<'static, Result<Rc<Session>, RequestError>>>;
 
 pub(super) struct Replica {
     context: Rc<Context>,
-    pub terms: Terms,
+    pub negotiated: Negotiated,
     /// Its index in [`Context::replica_names`].
     pub name: usize,
     /// For HTTP: the connections that all its sessions share.
@@ -43,14 +43,16 @@ pub(super) struct Replica {
 }
 
 impl Replica {
-    pub fn new(context: &Rc<Context>, terms: Terms, name: &str) -> Rc<Self> {
-        let direct =
-            terms.way.endpoint().map(|endpoint| Link::Http(Http::new(Arc::clone(endpoint))));
+    pub fn new(context: &Rc<Context>, negotiated: Negotiated, name: &str) -> Rc<Self> {
+        let direct = negotiated
+            .transport
+            .endpoint()
+            .map(|endpoint| Link::Http(Http::new(Arc::clone(endpoint))));
         let (shared, idle, opening, restarts, recovery, is_retired) = Default::default();
         let name = context.name_replica(name).unwrap_or_default();
         Rc::new(Self {
             context: Rc::clone(context),
-            terms,
+            negotiated,
             name,
             direct,
             shared,
@@ -69,7 +71,7 @@ impl Replica {
     /// Whether each caller needs a session of its own.
     #[inline]
     pub fn has_private_sessions(&self) -> bool {
-        self.direct.is_some() && !self.terms.dialect.revision().is_modern()
+        self.direct.is_some() && !self.negotiated.dialect.revision().is_modern()
     }
 
     /// A session that takes no waiting, if there is one.
@@ -81,7 +83,7 @@ impl Replica {
         })
     }
 
-    pub async fn check_out(&self) -> Result<Rc<Session>, Fault> {
+    pub async fn check_out(&self) -> Result<Rc<Session>, RequestError> {
         if self.has_private_sessions() {
             return self.open().await;
         }
@@ -121,15 +123,15 @@ impl Replica {
             if let Some(channel) = ended {
                 count_restart(&context, restarts, channel.closed().await)?;
             }
-            tokio::time::timeout(context.patience(), open).await.unwrap_or_else(|_| {
+            tokio::time::timeout(context.time_limit(), open).await.unwrap_or_else(|_| {
                 Err(Failure::new(ErrorClass::Timeout, "a process did not start in time").into())
             })
         };
         start.boxed_local().shared()
     }
 
-    fn open(&self) -> impl Future<Output = Result<Rc<Session>, Fault>> + use<> {
-        self.terms.clone().open(Rc::clone(&self.context), self.http().cloned())
+    fn open(&self) -> impl Future<Output = Result<Rc<Session>, RequestError>> + use<> {
+        self.negotiated.clone().open(Rc::clone(&self.context), self.http().cloned())
     }
 
     #[inline]
@@ -153,10 +155,12 @@ impl Replica {
 
     /// Leaves the rotation until it accepts a connection again.
     pub fn mark_down(self: &Rc<Self>) {
-        let (Some(endpoint), false) = (self.terms.way.endpoint().cloned(), self.is_down()) else {
+        let (Some(endpoint), false) =
+            (self.negotiated.transport.endpoint().cloned(), self.is_down())
+        else {
             return;
         };
-        let (replica, patience) = (Rc::downgrade(self), self.context.patience());
+        let (replica, time_limit) = (Rc::downgrade(self), self.context.time_limit());
         if let Some(address) = endpoint.pinned() {
             let host = endpoint.url().host_str().unwrap_or_default();
             let message = format!(
@@ -167,7 +171,7 @@ impl Replica {
         self.recovery.replace(Some(Background::spawn(async move {
             loop {
                 tokio::time::sleep(RECOVERY_POLL).await;
-                if let Ok(Ok(_)) = tokio::time::timeout(patience, endpoint.connect()).await {
+                if let Ok(Ok(_)) = tokio::time::timeout(time_limit, endpoint.connect()).await {
                     return drop(replica.upgrade().map(|replica| replica.recovery.take()));
                 }
             }

@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Context, Terms, Way, replica::Replica, survey::address};
+use super::{Context, Negotiated, TransportConfig, replica::Replica, survey::address};
 use crate::transport::Endpoint;
 
 /// How many addresses all the names of a target may have, over a whole run.
@@ -19,27 +19,36 @@ pub(super) struct Replicas {
     slots: Box<[OnceCell<Rc<Replica>>]>,
     len: Cell<usize>,
     /// The URLs whose host is a name.
-    names: Vec<Terms>,
+    names: Vec<Negotiated>,
 }
 
 impl Replicas {
     /// Those of thread `index` of `threads`: every URL, and its share of the processes.
-    pub fn new(context: &Rc<Context>, terms: &[Terms], index: usize, threads: usize) -> Self {
-        let is_name =
-            |terms: &Terms| terms.way.endpoint().is_some_and(|at| at.resolver().is_name());
-        let (names, others): (Vec<_>, Vec<_>) = terms.iter().cloned().partition(is_name);
-        let fixed: Vec<_> = match &terms[0].way {
-            Way::Stdio(program) => (index..program.processes)
+    pub fn new(
+        context: &Rc<Context>,
+        negotiated: &[Negotiated],
+        index: usize,
+        threads: usize,
+    ) -> Self {
+        let is_name = |negotiated: &Negotiated| {
+            negotiated.transport.endpoint().is_some_and(|at| at.resolver().is_name())
+        };
+        let (names, others): (Vec<_>, Vec<_>) = negotiated.iter().cloned().partition(is_name);
+        let fixed: Vec<_> = match &negotiated[0].transport {
+            TransportConfig::Stdio(program) => (index..program.processes)
                 .step_by(threads)
-                .map(|number| (terms[0].clone(), format!("process {}", number + 1)))
+                .map(|number| (negotiated[0].clone(), format!("process {}", number + 1)))
                 .collect(),
-            _ => others.into_iter().map(|terms| (terms.clone(), address(&terms.way))).collect(),
+            _ => others
+                .into_iter()
+                .map(|negotiated| (negotiated.clone(), address(&negotiated.transport)))
+                .collect(),
         };
         let room = fixed.len() + if names.is_empty() { 0 } else { MAX_ADDRESSES };
         let slots = (0..room).map(|_| OnceCell::new()).collect();
         let replicas = Self { slots, len: Cell::new(0), names };
-        for (terms, name) in fixed {
-            replicas.push(|| Replica::new(context, terms, &name));
+        for (negotiated, name) in fixed {
+            replicas.push(|| Replica::new(context, negotiated, &name));
         }
         replicas.follow_names(context);
         replicas
@@ -47,8 +56,8 @@ impl Replicas {
 
     /// Adds a replica for each new address of a name, and retires those whose address has gone.
     pub fn follow_names(&self, context: &Rc<Context>) {
-        for terms in &self.names {
-            let endpoint = terms.way.endpoint().expect("a name is in a URL");
+        for negotiated in &self.names {
+            let endpoint = negotiated.transport.endpoint().expect("a name is in a URL");
             let servers = endpoint.resolver().servers();
             let known: Vec<_> = self.pinned_from(endpoint).collect();
             // A name with one address is an ordinary URL, and is reported as one.
@@ -57,8 +66,11 @@ impl Replicas {
                 let url = endpoint.url();
                 let name =
                     if is_split { format!("{url} at {}", server.ip()) } else { url.to_string() };
-                let way = terms.way.with_endpoint(Arc::new(endpoint.pinned_to(server)));
-                self.push(|| Replica::new(context, Terms { way, ..terms.clone() }, &name));
+                let transport =
+                    negotiated.transport.with_endpoint(Arc::new(endpoint.pinned_to(server)));
+                self.push(|| {
+                    Replica::new(context, Negotiated { transport, ..negotiated.clone() }, &name)
+                });
             }
             if self.pinned_from(endpoint).any(|(address, _)| servers.contains(&address)) {
                 for (address, replica) in known {
@@ -71,7 +83,7 @@ impl Replicas {
     /// The replicas that stand for the addresses of this endpoint's name.
     fn pinned_from(&self, endpoint: &Endpoint) -> impl Iterator<Item = (SocketAddr, &Rc<Replica>)> {
         self.iter().filter_map(|replica| {
-            let own = replica.terms.way.endpoint()?;
+            let own = replica.negotiated.transport.endpoint()?;
             Some((
                 own.pinned().filter(|_| Arc::ptr_eq(own.resolver(), endpoint.resolver()))?,
                 replica,

@@ -2,7 +2,7 @@
 
 use super::{Caller, Client};
 use crate::{
-    client::Way,
+    client::TransportConfig,
     targets::{Routing, Target},
 };
 
@@ -14,10 +14,12 @@ impl Client {
             return (0, true);
         }
         let Target { routing, affinity, .. } = &*self.context.target;
-        let has_state_there = match self.replicas[0].terms.way {
+        let has_state_there = match self.replicas[0].negotiated.transport {
             // No balancer stands between a host and its processes.
-            Way::Stdio(_) | Way::Sse(_) => true,
-            Way::Http(_) => *affinity && (caller.has_task() || caller.has_private_session()),
+            TransportConfig::Stdio(_) | TransportConfig::Sse(_) => true,
+            TransportConfig::Http(_) => {
+                *affinity && (caller.has_task() || caller.has_private_session())
+            }
         };
         let first_choice = match (caller.replica, routing) {
             (Some(previous), _) if has_state_there => return (previous, true),

@@ -4,7 +4,9 @@ use std::{cell::Cell, rc::Rc, sync::Arc};
 
 use futures_util::{StreamExt, stream};
 
-use super::{Client, Context, Error, Fault, Journal, Replicas, Terms, replica::Replica};
+use super::{
+    Client, Context, Error, Journal, Negotiated, Replicas, RequestError, replica::Replica,
+};
 use crate::{
     protocol::meta,
     result::{Event, Warning},
@@ -19,10 +21,15 @@ const STDERR_FLOOD_BYTES: u64 = 1 << 20;
 
 impl Client {
     /// The client of thread `index` of `threads`. It has every URL, and its share of the processes.
-    pub fn new(context: &Rc<Context>, terms: &[Terms], index: usize, threads: usize) -> Self {
-        let replicas = Replicas::new(context, terms, index, threads);
+    pub fn new(
+        context: &Rc<Context>,
+        negotiated: &[Negotiated],
+        index: usize,
+        threads: usize,
+    ) -> Self {
+        let replicas = Replicas::new(context, negotiated, index, threads);
         let takes_tasks =
-            terms[0].dialect.capabilities()["extensions"].get(meta::TASKS_EXTENSION).is_some();
+            negotiated[0].dialect.capabilities()["extensions"].get(meta::TASKS_EXTENSION).is_some();
         Self {
             context: Rc::clone(context),
             replicas,
@@ -59,15 +66,18 @@ impl Client {
         let prepared = replicas.iter().map(async |replica| {
             let prepared = prepare(replica, each, http2_connections);
             let is_stdio = replica.direct.is_none();
-            match tokio::time::timeout(self.context.patience(), prepared).await {
+            match tokio::time::timeout(self.context.time_limit(), prepared).await {
                 Err(_) if is_stdio => {
                     return Err(self.context.error("a process did not start in time"));
                 }
-                Ok(Err(fault))
+                Ok(Err(error))
                     if is_stdio
-                        || matches!(fault, Fault::Transport(transport::Error::Exhausted(_))) =>
+                        || matches!(
+                            error,
+                            RequestError::Transport(transport::Error::Exhausted(_))
+                        ) =>
                 {
-                    return Err(self.context.error(fault));
+                    return Err(self.context.error(error));
                 }
                 Err(_) if replicas.len() > 1 => replica.mark_down(),
                 // Whatever an HTTP server refuses here, it refuses to the calls too, which count it.
@@ -100,15 +110,15 @@ impl Client {
     /// Every doubt so far, with what the processes wrote that they should not have.
     pub fn warnings(&self) -> Vec<Warning> {
         let context = &self.context;
-        for (litter, log) in
-            self.each_process(|process| (process.channel().litter(), process.log()))
+        for (strays, log) in
+            self.each_process(|process| (process.channel().strays(), process.log()))
         {
-            if let Some(first) = &litter.first_noise {
-                let (count, first) = (litter.noise_lines, context.quote(first));
+            if let Some(first) = &strays.first_noise {
+                let (count, first) = (strays.noise_lines, context.quote(first));
                 context.note("stdout_noise", format!("The server wrote {count} lines to stdout that are not MCP messages; logs belong on stderr. The first: {first}"));
             }
-            if let Some(first) = &litter.first_stray {
-                let (count, first) = (litter.stray_replies, context.quote(first));
+            if let Some(first) = &strays.first_stray {
+                let (count, first) = (strays.stray_replies, context.quote(first));
                 context.note("stray_messages", format!("The server sent {count} messages that answer no request in flight. The first: {first}"));
             }
             if let Some(first) = log.first_line.as_ref().filter(|_| log.bytes > STDERR_FLOOD_BYTES)
@@ -154,7 +164,7 @@ async fn prepare(
     replica: &Replica,
     callers: usize,
     http2_connections: Option<usize>,
-) -> Result<(), Fault> {
+) -> Result<(), RequestError> {
     if let Some(http) = replica.http() {
         http.restart(http2_connections);
     }
@@ -178,5 +188,8 @@ async fn prepare(
         .buffer_unordered(OPENING_AT_ONCE)
         .collect()
         .await;
-    slots.into_iter().try_for_each(|slot| slot.map(|slot| http.release(slot))).map_err(Fault::from)
+    slots
+        .into_iter()
+        .try_for_each(|slot| slot.map(|slot| http.release(slot)))
+        .map_err(RequestError::from)
 }

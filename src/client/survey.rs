@@ -5,7 +5,7 @@ use std::{collections::HashSet, rc::Rc, sync::Arc};
 use serde_json::{Value, json};
 
 use super::{
-    Client, Context, Error, Terms, Way,
+    Client, Context, Error, Negotiated, TransportConfig,
     negotiate::{Agreed, Negotiation},
     session::Session,
 };
@@ -29,7 +29,7 @@ const MAX_LISTING_BYTES: usize = 32 << 20;
 pub struct Survey {
     pub info: TargetInfo,
     /// One for each URL, or one for all the processes of a command.
-    pub terms: Vec<Terms>,
+    pub negotiated: Vec<Negotiated>,
     /// The revisions that the server listed, or the one that it accepted.
     pub versions: Vec<String>,
     pub capabilities: Value,
@@ -39,7 +39,7 @@ pub struct Survey {
 impl Survey {
     /// Whether requests mirror their bodies into headers.
     pub fn mirrors_headers(&self) -> bool {
-        self.info.protocol.is_modern() && self.terms[0].way.endpoint().is_some()
+        self.info.protocol.is_modern() && self.negotiated[0].transport.endpoint().is_some()
     }
 }
 
@@ -57,13 +57,14 @@ impl Client {
             Err(error) => Err(error),
         };
         // A process is kept for the load, which spares it a second start.
-        let is_process =
-            |agreed: &mut Agreed| survey.is_ok() && matches!(agreed.terms.way, Way::Stdio(_));
+        let is_process = |agreed: &mut Agreed| {
+            survey.is_ok() && matches!(agreed.negotiated.transport, TransportConfig::Stdio(_))
+        };
         let process = agreements.pop_if(is_process);
         agreements.into_iter().for_each(|agreed| agreed.session.end());
         context.finish_errands().await;
         let survey = survey?;
-        let client = Self::new(context, &survey.terms, 0, threads);
+        let client = Self::new(context, &survey.negotiated, 0, threads);
         client.replicas[0].shared.replace(process.map(|agreed| agreed.session));
         Ok((survey, client))
     }
@@ -75,8 +76,8 @@ async fn agree_with_all(
     agreements: &mut Vec<Agreed>,
 ) -> Result<(), Error> {
     let target = &context.target;
-    let ways = match &target.address {
-        Address::Stdio(program) => vec![Way::Stdio(program.clone())],
+    let transports = match &target.address {
+        Address::Stdio(program) => vec![TransportConfig::Stdio(program.clone())],
         Address::Http(urls) => {
             let bearer = match &target.oauth {
                 Some(oauth) => {
@@ -85,42 +86,44 @@ async fn agree_with_all(
                 None => None,
             };
             let endpoints = urls.iter().map(|url| {
-                Endpoint::new(url, target)
-                    .map(|endpoint| Way::Http(Arc::new(endpoint.with_bearer(bearer.clone()))))
+                Endpoint::new(url, target).map(|endpoint| {
+                    TransportConfig::Http(Arc::new(endpoint.with_bearer(bearer.clone())))
+                })
             });
             endpoints.collect::<Result<_, _>>().map_err(|error| context.error(error))?
         }
     };
-    let are_several = ways.len() > 1;
-    for way in ways {
-        let address = address(&way);
+    let are_several = transports.len() > 1;
+    for transport in transports {
+        let address = address(&transport);
         let negotiation = Negotiation {
             context,
-            way,
+            transport,
             capabilities: capabilities.clone(),
-            patience: context.patience(),
+            time_limit: context.time_limit(),
         };
         let agreed = negotiation.run(target.protocol).await;
         agreements.push(agreed.map_err(|error| {
             if are_several { context.error(format!("{address}: {error}")) } else { error }
         })?);
     }
-    let spoken = |Agreed { terms, .. }: &Agreed| {
-        format!("{} over {}", terms.dialect.revision(), terms.way.kind())
+    let spoken = |Agreed { negotiated, .. }: &Agreed| {
+        format!("{} over {}", negotiated.dialect.revision(), negotiated.transport.kind())
     };
     match agreements.iter().find(|other| spoken(other) != spoken(&agreements[0])) {
         None => Ok(()),
         Some(other) => {
-            let [first, other] = [&agreements[0], other]
-                .map(|agreed| format!("{} speaks {}", address(&agreed.terms.way), spoken(agreed)));
+            let [first, other] = [&agreements[0], other].map(|agreed| {
+                format!("{} speaks {}", address(&agreed.negotiated.transport), spoken(agreed))
+            });
             Err(context.error(format!("the replicas disagree: {first}, but {other}")))
         }
     }
 }
 
 async fn describe(context: &Context, agreements: &[Agreed]) -> Result<Survey, Error> {
-    let Agreed { terms, session, hello } = &agreements[0];
-    let revision = terms.dialect.revision();
+    let Agreed { negotiated, session, hello } = &agreements[0];
+    let revision = negotiated.dialect.revision();
     let identity = if revision.is_modern() {
         &hello["_meta"][meta::SERVER_INFO]
     } else {
@@ -129,7 +132,7 @@ async fn describe(context: &Context, agreements: &[Agreed]) -> Result<Survey, Er
     let server = identity["name"]
         .as_str()
         .map(|name| format!("{name} {}", identity["version"].as_str().unwrap_or_default()));
-    let listing = tokio::time::timeout(context.patience(), list_tools(session)).await;
+    let listing = tokio::time::timeout(context.time_limit(), list_tools(session)).await;
     let tools =
         match listing.unwrap_or_else(|_| Err("tools/list did not finish in time".to_owned())) {
             Ok(tools) => tools,
@@ -141,27 +144,29 @@ async fn describe(context: &Context, agreements: &[Agreed]) -> Result<Survey, Er
         info: TargetInfo {
             era: revision.era(),
             protocol: revision,
-            transport: terms.way.kind(),
+            transport: negotiated.transport.kind(),
             addresses: agreements
                 .iter()
-                .map(|agreed| match &agreed.terms.way {
-                    Way::Stdio(program) => program.line(&context.target.secrets),
-                    way => context.target.secrets.redact(&address(way)).into_owned(),
+                .map(|agreed| match &agreed.negotiated.transport {
+                    TransportConfig::Stdio(program) => program.line(&context.target.secrets),
+                    transport => context.target.secrets.redact(&address(transport)).into_owned(),
                 })
                 .collect(),
             server: server.map(|server| context.quote(&server.trim_end())),
         },
-        terms: agreements.iter().map(|agreed| agreed.terms.clone()).collect(),
+        negotiated: agreements.iter().map(|agreed| agreed.negotiated.clone()).collect(),
         versions: if listed.is_empty() { vec![revision.to_string()] } else { listed },
         capabilities: hello["capabilities"].clone(),
         tools,
     })
 }
 
-pub(super) fn address(way: &Way) -> String {
-    match way {
-        Way::Stdio(program) => program.to_string(),
-        Way::Http(endpoint) | Way::Sse(endpoint) => endpoint.url().to_string(),
+pub(super) fn address(transport: &TransportConfig) -> String {
+    match transport {
+        TransportConfig::Stdio(program) => program.to_string(),
+        TransportConfig::Http(endpoint) | TransportConfig::Sse(endpoint) => {
+            endpoint.url().to_string()
+        }
     }
 }
 

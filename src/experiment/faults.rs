@@ -24,8 +24,8 @@ const POLL: Duration = Duration::from_millis(2);
 /// A request that is written this soon after a process has ended can still cross the close of its connection.
 const CROSSING: Duration = Duration::from_millis(10);
 
-pub struct Saboteur {
-    ledger: Arc<Ledger>,
+pub struct FaultInjector {
+    fault_log: Arc<FaultLog>,
     fleet: Arc<Fleet>,
     opens: Instant,
     planned: usize,
@@ -35,7 +35,7 @@ pub struct Saboteur {
 }
 
 #[derive(Default)]
-struct Ledger(Mutex<Vec<Entry>>);
+struct FaultLog(Mutex<Vec<Entry>>);
 
 /// A fault that has begun.
 struct Entry {
@@ -51,7 +51,7 @@ struct Entry {
     rejoined: Option<Instant>,
 }
 
-impl Saboteur {
+impl FaultInjector {
     /// `replicas` is the number that are spawned.
     pub fn check(faults: &[Fault], replicas: Option<usize>) -> Result<(), Error> {
         match (faults.iter().map(|fault| fault.replica).max(), replicas) {
@@ -67,22 +67,23 @@ impl Saboteur {
 
     pub fn start(fleet: &Arc<Fleet>, faults: &[Fault], opens: Instant) -> Self {
         let (leash, held) = mpsc::channel();
-        let ledger = Arc::<Ledger>::default();
+        let fault_log = Arc::<FaultLog>::default();
         let thread = thread::spawn({
-            let (ledger, fleet, faults) = (Arc::clone(&ledger), Arc::clone(fleet), faults.to_vec());
-            move || ledger.inflict(&fleet, &faults, opens, &held)
+            let (fault_log, fleet, faults) =
+                (Arc::clone(&fault_log), Arc::clone(fleet), faults.to_vec());
+            move || fault_log.inflict(&fleet, &faults, opens, &held)
         });
-        Self { ledger, fleet: Arc::clone(fleet), opens, planned: faults.len(), leash, thread }
+        Self { fault_log, fleet: Arc::clone(fleet), opens, planned: faults.len(), leash, thread }
     }
 
     pub fn witness(&self) -> Arc<dyn Witness> {
-        self.ledger.clone()
+        self.fault_log.clone()
     }
 
     pub fn finish(self, measured: &mut Measured) {
         drop(self.leash);
         measured.warnings.extend(self.thread.join().expect("the thread does not panic"));
-        let entries = self.ledger.entries();
+        let entries = self.fault_log.entries();
         for Entry { fault, .. } in entries.iter().filter(|entry| entry.gone.is_none()) {
             self.fleet.kill(fault.replica);
             let message =
@@ -100,7 +101,7 @@ impl Saboteur {
     }
 }
 
-impl Ledger {
+impl FaultLog {
     fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
         self.0.lock().expect("no holder panics")
     }
@@ -150,7 +151,7 @@ impl Ledger {
     }
 }
 
-impl Witness for Ledger {
+impl Witness for FaultLog {
     fn call_ended(&self, is_ok: bool, trace: &Trace, ended: Instant) {
         let mut entries = self.entries();
         let begun = entries.partition_point(|entry| entry.began <= ended);

@@ -6,14 +6,14 @@
 mod ab;
 mod capacity;
 mod faults;
-mod rig;
 mod sampler;
 mod scale;
+mod testbed;
 
 pub use ab::ab;
 pub use capacity::capacity;
-pub use rig::{Hosting, Rig};
-pub use scale::{Resize, Supply, scale};
+pub use scale::{ReplicaSource, Resize, scale};
+pub use testbed::{Hosting, Testbed};
 
 use crate::{client, load, result::Document, scenario::Plan, stats::Metric, system::fleet};
 

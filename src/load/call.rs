@@ -6,12 +6,12 @@ use std::{
 };
 
 use super::{
-    gate::Seat,
-    recorder::{Outcome, Timing},
+    in_flight::Permit,
+    recorder::{CallOutcome, Timing},
     worker::Worker,
 };
 use crate::{
-    client::{Caller, Cut, Deadline, Fault, Trace, Wait},
+    client::{Caller, Cut, Deadline, RequestError, Trace, Wait},
     protocol::{ErrorClass, Failure},
     result::Event,
     transport,
@@ -39,13 +39,13 @@ impl Worker {
         timing: &Timing,
         has_waited: bool,
         now: Instant,
-    ) -> Result<Attempt, Outcome> {
+    ) -> Result<Attempt, CallOutcome> {
         let expires = timing.planned + self.timeout;
         if self.is_stopped() {
-            return Err(Outcome::Cancelled);
+            return Err(CallOutcome::Cancelled);
         }
         if now >= expires {
-            return Err(Outcome::Dropped(Event::DroppedAtDeadline));
+            return Err(CallOutcome::Dropped(Event::DroppedAtDeadline));
         }
         let cancels = step.cancel_after(&mut caller.vars).map(|delay| now + delay);
         let cancels = cancels.filter(|&cancels| cancels < expires);
@@ -64,29 +64,29 @@ impl Worker {
         }
     }
 
-    /// Waits for a seat, but no longer than the deadline. Returns the time.
-    pub(super) async fn await_seat(
+    /// Waits for a permit, but no longer than the deadline. Returns the time.
+    pub(super) async fn await_permit(
         &self,
-        seat: &mut Seat,
+        permit: &mut Permit,
         timing: &Timing,
         deadline: &Deadline,
         attempt: &Attempt,
     ) -> Result<Instant, Cut> {
-        deadline.guard(pin!(self.take_seat(seat, timing)), self.extension(attempt)).await
+        deadline.guard(pin!(self.take_permit(permit, timing)), self.extension(attempt)).await
     }
 
-    async fn take_seat(&self, seat: &mut Seat, timing: &Timing) -> Instant {
+    async fn take_permit(&self, permit: &mut Permit, timing: &Timing) -> Instant {
         self.recorder.borrow_mut().count(Event::WaitedForConnection, timing);
-        self.gate.enter(seat).await;
+        self.in_flight.enter(permit).await;
         Instant::now()
     }
 
-    /// Waits until a call's next round is due and has a seat. Returns the time.
+    /// Waits until a call's next round is due and has a permit. Returns the time.
     pub(super) async fn between_rounds(
         &self,
         trace: &mut Trace,
         wait: Wait,
-        seat: &mut Seat,
+        permit: &mut Permit,
         timing: &mut Timing,
     ) -> Instant {
         let (Wait::Think(time) | Wait::Poll(time)) = wait;
@@ -96,14 +96,18 @@ impl Worker {
         let mut now = self.settle(trace, timing).await;
         let planned = trace.answered_at.unwrap_or(now) + time;
         if planned > now {
-            self.gate.leave(seat);
+            self.in_flight.leave(permit);
             let paused_before = self.pauses.read(now);
             self.client.context().timer.sleep_until(planned).await;
             now = Instant::now();
             // Pauses are added to the lag when the call ends.
             timing.lag += (now - planned).saturating_sub(self.pauses.read(now) - paused_before);
         }
-        if self.gate.try_hold(seat) { now } else { Box::pin(self.take_seat(seat, timing)).await }
+        if self.in_flight.try_hold(permit) {
+            now
+        } else {
+            Box::pin(self.take_permit(permit, timing)).await
+        }
     }
 
     /// Waits for the end of the last reply's stream, if it has not come, and returns the time.
@@ -124,10 +128,10 @@ impl Worker {
         &self,
         caller: &mut Caller,
         attempt: &Attempt,
-        finished: Result<Result<(), Fault>, Cut>,
-        has_seat: bool,
+        finished: Result<Result<(), RequestError>, Cut>,
+        has_permit: bool,
         timing: &mut Timing,
-    ) -> (Outcome, Instant) {
+    ) -> (CallOutcome, Instant) {
         let trace = &caller.trace;
         let ok_at = trace.answered_at.filter(|_| matches!(finished, Ok(Ok(()))));
         let ended = ok_at.unwrap_or_else(Instant::now);
@@ -137,10 +141,10 @@ impl Worker {
             at > attempt.expires && at > attempt.expires + trace.thought + timing.paused
         });
         if ok_at.is_some() && !is_late {
-            return (Outcome::Ok, ended);
+            return (CallOutcome::Ok, ended);
         }
         let finished = if is_late && finished.is_ok() { Ok(Ok(())) } else { finished };
-        (self.give_up(caller, attempt, finished, has_seat), ended)
+        (self.give_up(caller, attempt, finished, has_permit), ended)
     }
 
     /// The outcome of a call that is not ok. One that finished well was too late.
@@ -148,31 +152,31 @@ impl Worker {
         &self,
         caller: &mut Caller,
         attempt: &Attempt,
-        finished: Result<Result<(), Fault>, Cut>,
-        has_seat: bool,
-    ) -> Outcome {
+        finished: Result<Result<(), RequestError>, Cut>,
+        has_permit: bool,
+    ) -> CallOutcome {
         let sent_nothing = caller.trace.visits.is_empty();
         let what = match finished {
             Err(cut) if cut == Cut::Halted || attempt.is_cancelled_first => {
                 self.client.abandon(caller, "cancelled");
-                return Outcome::Cancelled;
+                return CallOutcome::Cancelled;
             }
-            Err(_) if sent_nothing && (attempt.has_waited || !has_seat) => {
-                return Outcome::Dropped(Event::DroppedAtDeadline);
+            Err(_) if sent_nothing && (attempt.has_waited || !has_permit) => {
+                return CallOutcome::Dropped(Event::DroppedAtDeadline);
             }
-            Ok(Err(Fault::Transport(transport::Error::Exhausted(why)))) => {
+            Ok(Err(RequestError::Transport(transport::Error::Exhausted(why)))) => {
                 let message = format!(
                     "Calls were dropped because the generator reached a limit of its own: {why}."
                 );
                 self.client.context().note("local_resources", message);
-                return Outcome::Dropped(Event::DroppedForLocalResources);
+                return CallOutcome::Dropped(Event::DroppedForLocalResources);
             }
-            Ok(Err(fault)) => return Outcome::Failed(fault.into()),
+            Ok(Err(error)) => return CallOutcome::Failed(error.into()),
             Err(_) if sent_nothing => "the server took no request",
             _ => "no reply",
         };
         self.client.abandon(caller, "timed out");
         let detail = format!("{what} within {}", humantime::format_duration(self.timeout));
-        Outcome::Failed(Failure::new(ErrorClass::Timeout, detail))
+        CallOutcome::Failed(Failure::new(ErrorClass::Timeout, detail))
     }
 }

@@ -69,7 +69,7 @@ impl Generator {
         if script.listen.is_some() && !survey.info.protocol.is_modern() {
             return Err(Error::LegacySubscriptions(survey.info.protocol));
         }
-        threads.order(1.., || Order::Join(survey.terms.clone()));
+        threads.order(1.., || Order::Join(survey.negotiated.clone()));
         Ok(Self { threads, target, survey: *survey, script: Arc::new(script), stop: stop.clone() })
     }
 

@@ -3,9 +3,8 @@
 mod call;
 mod collector;
 mod diagnosis;
-mod gate;
 mod generator;
-mod metrics;
+mod in_flight;
 mod observer;
 mod pacer;
 mod pauses;
@@ -19,7 +18,6 @@ mod worker;
 pub use collector::Collector;
 pub use diagnosis::first_of_each;
 pub use generator::{Generator, Measured};
-pub use metrics::Metrics;
 pub use observer::Observer;
 pub use run::{document, run, setup};
 pub use supervisor::{Supervisor, Witness};

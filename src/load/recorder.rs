@@ -38,7 +38,7 @@ impl Window {
     }
 }
 
-pub enum Outcome {
+pub enum CallOutcome {
     Ok,
     Failed(Failure),
     Dropped(Event),
@@ -127,12 +127,12 @@ impl Recorder {
     pub fn ended(
         &mut self,
         timing: &Timing,
-        outcome: &Outcome,
+        outcome: &CallOutcome,
         trace: Option<&Trace>,
         ended: Instant,
     ) {
         self.advance_to(ended);
-        if let Outcome::Ok = outcome {
+        if let CallOutcome::Ok = outcome {
             // Warm-up calls that end inside the window make up for those that end after it.
             let counts = self
                 .window
@@ -143,7 +143,7 @@ impl Recorder {
                 trace.is_some_and(|trace| trace.longest_gap < NO_STALL);
         }
         // A caller that hangs from the warm-up on is missing from the window too.
-        if let Outcome::Failed(Failure { class: ErrorClass::Timeout, .. }) = outcome
+        if let CallOutcome::Failed(Failure { class: ErrorClass::Timeout, .. }) = outcome
             && !self.is_open_loop
         {
             let inside = self.window.overlap(timing.planned, ended);
@@ -156,13 +156,13 @@ impl Recorder {
         self.tally.lag_us.record(timing.lag);
         let call = &mut self.tally.calls[timing.step];
         match outcome {
-            Outcome::Ok => call.totals.ok += 1,
-            Outcome::Cancelled => call.totals.cancelled += 1,
-            Outcome::Dropped(why) => {
+            CallOutcome::Ok => call.totals.ok += 1,
+            CallOutcome::Cancelled => call.totals.cancelled += 1,
+            CallOutcome::Dropped(why) => {
                 call.totals.dropped += 1;
                 self.count(*why, timing);
             }
-            Outcome::Failed(failure) => {
+            CallOutcome::Failed(failure) => {
                 call.totals.failed += 1;
                 *call.errors.entry(failure.class).or_default() += 1;
                 self.tally
@@ -173,17 +173,19 @@ impl Recorder {
         }
         if let Some(trace) = trace {
             self.add_requests(timing, outcome, trace);
-            if let (Some(witness), Outcome::Ok | Outcome::Failed(_)) = (&self.witness, outcome) {
-                witness.call_ended(matches!(outcome, Outcome::Ok), trace, ended);
+            if let (Some(witness), CallOutcome::Ok | CallOutcome::Failed(_)) =
+                (&self.witness, outcome)
+            {
+                witness.call_ended(matches!(outcome, CallOutcome::Ok), trace, ended);
             }
-            if let Outcome::Ok = outcome {
+            if let CallOutcome::Ok = outcome {
                 self.add_times(timing, trace, ended);
             }
         }
     }
 
     #[inline]
-    fn add_requests(&mut self, timing: &Timing, outcome: &Outcome, trace: &Trace) {
+    fn add_requests(&mut self, timing: &Timing, outcome: &CallOutcome, trace: &Trace) {
         self.tally.calls[timing.step].totals.requests += trace.visits.len() as u64;
         let replicas = &mut self.tally.replicas;
         for &visit in &trace.visits {
@@ -193,8 +195,8 @@ impl Recorder {
             replicas[visit].requests += 1;
         }
         match (trace.visits.last(), outcome) {
-            (Some(&last), Outcome::Ok) => replicas[last].ok += 1,
-            (Some(&last), Outcome::Failed(_)) => replicas[last].failed += 1,
+            (Some(&last), CallOutcome::Ok) => replicas[last].ok += 1,
+            (Some(&last), CallOutcome::Failed(_)) => replicas[last].failed += 1,
             _ => {}
         }
         trace.events.iter().for_each(|&event| self.count(event, timing));

@@ -7,12 +7,12 @@ const ROUNDING: f64 = 1e-6;
 
 /// One worker's share of the calls of a whole test: every `count`th, from `index`.
 #[derive(Clone, Copy, Debug)]
-pub struct Lane {
+pub struct Partition {
     pub index: u64,
     pub count: u64,
 }
 
-impl Lane {
+impl Partition {
     pub fn new(load: &Load, worker: usize, workers: usize) -> Self {
         Self {
             index: load.shard.index + load.shard.count * worker as u64,
@@ -59,20 +59,20 @@ pub struct Arrivals {
 }
 
 impl Arrivals {
-    pub fn new(load: &Load, lane: Lane, first_number: u64) -> Self {
+    pub fn new(load: &Load, partition: Partition, first_number: u64) -> Self {
         let warming = (load.stages[0].from * load.warmup.as_secs_f64() + ROUNDING) as u64;
-        let number = (warming + lane.index) % lane.count;
+        let number = (warming + partition.index) % partition.count;
         // Independent Poisson lanes add up to a Poisson process.
         let seed = (load.seed ^ first_number.rotate_left(32))
-            .wrapping_add(lane.index.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            .wrapping_add(partition.index.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let poisson = matches!(load.pace, Pace::Poisson).then(|| fastrand::Rng::with_seed(seed));
         let mut arrivals = Self {
             stages: load.stages.clone(),
             stage: (0, 0.0, 0.0),
             position: -(warming as f64),
             number: first_number + number,
-            stride: lane.count,
-            quota: load.calls.map(|calls| lane.share(calls)),
+            stride: partition.count,
+            quota: load.calls.map(|calls| partition.share(calls)),
             poisson,
         };
         arrivals.position +=
@@ -151,8 +151,9 @@ mod tests {
     use super::*;
 
     fn all_lanes(load: &Load, count: u64) -> Vec<Arrival> {
-        let mut all: Vec<_> =
-            (0..count).flat_map(|index| Arrivals::new(load, Lane { index, count }, 0)).collect();
+        let mut all: Vec<_> = (0..count)
+            .flat_map(|index| Arrivals::new(load, Partition { index, count }, 0))
+            .collect();
         all.sort_by_key(|arrival| arrival.number);
         all
     }

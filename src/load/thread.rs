@@ -12,14 +12,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Error, Witness,
-    gate::Gate,
+    in_flight::InFlightLimit,
     pacer::{closed_loop, open_loop},
     recorder::{Recorder, Window},
-    schedule::{self, Lane},
+    schedule::{self, Partition},
     worker::Worker,
 };
 use crate::{
-    client::{self, Client, Context, Survey, Terms},
+    client::{self, Client, Context, Negotiated, Survey},
     result::{Tally, Warning},
     scenario::{Load, Pace},
     system::resources::thread_cpu_time,
@@ -34,7 +34,7 @@ pub const DEFAULT_CONNECTIONS: usize = 1024;
 pub enum Order {
     /// Negotiate, declaring these capabilities. Only thread 0 is told to.
     Survey(Value),
-    Join(Vec<Terms>),
+    Join(Vec<Negotiated>),
     Prepare(Load, Arc<Script>),
     /// Cancelling the token ends this run alone.
     Go(Window, CancellationToken, Option<Arc<dyn Witness>>),
@@ -101,7 +101,9 @@ impl Thread {
     async fn connect(&self, orders: &mut UnboundedReceiver<Order>) -> Result<Rc<Client>, Error> {
         let context = Context::new(Arc::clone(&self.target), self.index, self.count)?;
         Ok(Rc::new(match orders.recv().await {
-            Some(Order::Join(terms)) => Client::new(&context, &terms, self.index, self.count),
+            Some(Order::Join(negotiated)) => {
+                Client::new(&context, &negotiated, self.index, self.count)
+            }
             Some(Order::Survey(capabilities)) => {
                 let (survey, client) = self
                     .unless_stopped(Client::survey(&context, &capabilities, self.count))
@@ -138,7 +140,7 @@ impl Thread {
                 client.take_journal();
                 if let Some(listen) = &script.listen {
                     let streams =
-                        Lane::new(&load, self.index, self.count).share(listen.streams as u64);
+                        Partition::new(&load, self.index, self.count).share(listen.streams as u64);
                     client.listen(streams as usize, &listen.notifications, &run_over).await?;
                 }
                 client.prepare(share.opened_first, share.http2_connections).await
@@ -158,7 +160,7 @@ impl Thread {
                 Rc::clone(client),
                 script,
                 window,
-                Gate::new(share.seats),
+                InFlightLimit::new(share.permits),
                 recorder,
             ));
             next_number = self.run(&worker, load, &share, next_number, halt).await;
@@ -175,8 +177,8 @@ impl Thread {
         halt: CancellationToken,
     ) -> u64 {
         let _keeper = Background::spawn(keep_time(Rc::clone(worker), halt.clone()));
-        let lane = Lane::new(&load, self.index, share.workers);
-        let first_number = next_number.next_multiple_of(lane.count);
+        let partition = Partition::new(&load, self.index, share.workers);
+        let first_number = next_number.next_multiple_of(partition.count);
         let begins = worker.window.opens - load.warmup;
         halt.run_until_cancelled(worker.client.context().timer.sleep_until(begins)).await;
         let cpu_before = thread_cpu_time();
@@ -185,9 +187,9 @@ impl Thread {
             Pace::Closed => {
                 let ranks =
                     (self.index..schedule::peak(&load).ceil() as usize).step_by(share.workers);
-                closed_loop(worker, &Rc::new(load), lane, ranks, first_number).await
+                closed_loop(worker, &Rc::new(load), partition, ranks, first_number).await
             }
-            Pace::Even | Pace::Poisson => open_loop(worker, &load, lane, first_number).await,
+            Pace::Even | Pace::Poisson => open_loop(worker, &load, partition, first_number).await,
         };
         worker.client.count_unacknowledged();
         let mut recorder = worker.recorder.borrow_mut();
@@ -231,7 +233,7 @@ async fn keep_time(worker: Rc<Worker>, stop: CancellationToken) {
 struct Share {
     /// The threads that have anything to do.
     workers: usize,
-    seats: Option<usize>,
+    permits: Option<usize>,
     /// The callers whose connections and sessions are opened before the clock starts.
     opened_first: usize,
     http2_connections: Option<usize>,
@@ -247,19 +249,19 @@ impl Share {
             .min()
             .unwrap_or(1)
             .max(1);
-        let lane = Lane { index: thread.index as u64, count: workers as u64 };
-        let part = |total: usize| lane.share(total as u64) as usize;
+        let partition = Partition { index: thread.index as u64, count: workers as u64 };
+        let part = |total: usize| partition.share(total as u64) as usize;
         let is_http2 = matches!(thread.target.http2, Http2::On);
-        let seats = load.connections.map(|connections| {
+        let permits = load.connections.map(|connections| {
             part(connections) * if is_http2 { STREAMS_PER_CONNECTION } else { 1 }
         });
-        let (seats, opened_first) = match callers.map(part) {
+        let (permits, opened_first) = match callers.map(part) {
             Some(callers) => {
-                let seats = seats.filter(|&seats| seats < callers);
-                (seats, part(load.stages[0].from.ceil() as usize).min(seats.unwrap_or(callers)))
+                let permits = permits.filter(|&permits| permits < callers);
+                (permits, part(load.stages[0].from.ceil() as usize).min(permits.unwrap_or(callers)))
             }
-            None => (Some(seats.unwrap_or(part(DEFAULT_CONNECTIONS).max(1))), 1),
+            None => (Some(permits.unwrap_or(part(DEFAULT_CONNECTIONS).max(1))), 1),
         };
-        Self { workers, seats, opened_first, http2_connections: load.connections.map(part) }
+        Self { workers, permits, opened_first, http2_connections: load.connections.map(part) }
     }
 }

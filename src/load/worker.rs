@@ -9,9 +9,9 @@ use std::{
 };
 
 use super::{
-    gate::{Gate, Seat},
+    in_flight::{InFlightLimit, Permit},
     pauses::PauseClock,
-    recorder::{Outcome, Recorder, Timing, Window},
+    recorder::{CallOutcome, Recorder, Timing, Window},
 };
 use crate::{
     client::{Caller, Client, Deadline},
@@ -22,7 +22,7 @@ pub struct Worker {
     pub client: Rc<Client>,
     pub script: Arc<Script>,
     pub window: Window,
-    pub gate: Gate,
+    pub in_flight: InFlightLimit,
     pub recorder: RefCell<Recorder>,
     pub timeout: Duration,
     pub pauses: PauseClock,
@@ -34,7 +34,7 @@ pub struct Worker {
 pub enum Start {
     /// In a closed loop, a call is planned for the moment that it is ready.
     Now { is_measured: bool },
-    /// The pacer has counted the call as scheduled. If it then waited for a seat, its lag is settled too.
+    /// The pacer has counted the call as scheduled. If it then waited for a permit, its lag is settled too.
     Planned { timing: Timing, waited: bool },
 }
 
@@ -49,7 +49,7 @@ impl Worker {
         client: Rc<Client>,
         script: Arc<Script>,
         window: Window,
-        gate: Gate,
+        in_flight: InFlightLimit,
         recorder: Recorder,
     ) -> Self {
         let timeout = client.context().target.timeout;
@@ -58,7 +58,7 @@ impl Worker {
             client,
             script,
             window,
-            gate,
+            in_flight,
             recorder: RefCell::new(recorder),
             timeout,
             pauses: PauseClock::new(Instant::now()),
@@ -77,7 +77,7 @@ impl Worker {
     pub fn stop(&self) {
         self.is_stopped.set(true);
         self.deadlines.borrow().iter().for_each(|deadline| deadline.halt());
-        self.gate.wake_pacer();
+        self.in_flight.wake_pacer();
     }
 
     #[inline]
@@ -100,7 +100,7 @@ impl Worker {
     pub async fn flow(
         &self,
         caller: &mut Caller,
-        mut seat: Seat,
+        mut permit: Permit,
         number: u64,
         start: Start,
     ) -> Finish {
@@ -132,24 +132,29 @@ impl Worker {
                 match self.attempt(caller, step, &timing, settled_lag.take().is_some(), now) {
                     Err(outcome) => (outcome, now),
                     Ok(attempt) => {
-                        let seated = match self.gate.try_hold(&mut seat) {
+                        let admitted = match self.in_flight.try_hold(&mut permit) {
                             true => Ok(now),
                             false => {
-                                Box::pin(self.await_seat(&mut seat, &timing, &deadline, &attempt))
-                                    .await
+                                Box::pin(self.await_permit(
+                                    &mut permit,
+                                    &timing,
+                                    &deadline,
+                                    &attempt,
+                                ))
+                                .await
                             }
                         };
-                        let finished = match seated {
+                        let finished = match admitted {
                             Err(cut) => Err(cut),
                             Ok(now) => {
                                 let wait = async |trace: &mut _, wait| {
-                                    self.between_rounds(trace, wait, &mut seat, &mut timing).await
+                                    self.between_rounds(trace, wait, &mut permit, &mut timing).await
                                 };
                                 let call = pin!(self.client.call(caller, step, now, wait));
                                 deadline.guard(call, self.extension(&attempt)).await
                             }
                         };
-                        self.conclude(caller, &attempt, finished, seat.is_held(), &mut timing)
+                        self.conclude(caller, &attempt, finished, permit.is_held(), &mut timing)
                     }
                 };
             self.recorder.borrow_mut().ended(&timing, &outcome, Some(&caller.trace), ended);
@@ -157,7 +162,7 @@ impl Worker {
             if !caller.trace.is_settled() {
                 finish.at = self.settle(&mut caller.trace, &timing).await;
             }
-            let (Outcome::Ok, Some(next)) = (outcome, steps.next()) else { break finish };
+            let (CallOutcome::Ok, Some(next)) = (outcome, steps.next()) else { break finish };
             let think = self.script.steps[next].think;
             let next_planned = finish.at + think;
             if self.is_stopped()
@@ -166,7 +171,7 @@ impl Worker {
                 break finish;
             }
             if !think.is_zero() {
-                self.gate.leave(&mut seat);
+                self.in_flight.leave(&mut permit);
                 if !Box::pin(self.rest(caller, next_planned)).await {
                     break finish;
                 }
@@ -174,7 +179,7 @@ impl Worker {
             (index, planned) = (next, Some(next_planned));
         };
         self.client.end_flow(caller);
-        self.gate.leave(&mut seat);
+        self.in_flight.leave(&mut permit);
         finish
     }
 }

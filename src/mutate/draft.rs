@@ -1,7 +1,7 @@
 //! A request while it is being mutated.
 
 use super::{
-    Base, Form, Kind, Mutation, Planted, Style, Subject, tree::Node, versions::VersionHeader,
+    Base, Form, Kind, MutatedRequest, Mutation, Style, Subject, tree::Node, versions::VersionHeader,
 };
 use crate::protocol::{
     Revision,
@@ -27,7 +27,7 @@ pub(super) struct Draft<'a> {
     pub gate: Faults,
     pub header_faults: Faults,
     pub session_fault: Faults,
-    pub out: Planted,
+    pub out: MutatedRequest,
 }
 
 pub(super) fn build(
@@ -35,7 +35,7 @@ pub(super) fn build(
     base: &Base,
     mutations: &[Mutation],
     number: u32,
-) -> Option<Planted> {
+) -> Option<MutatedRequest> {
     let clashes = |one: &Mutation| match one {
         Mutation::Form(form) => !mutations.iter().all(|other| suits(form, other)),
         _ => false,
@@ -71,7 +71,7 @@ impl<'a> Draft<'a> {
             gate: VALID,
             header_faults: VALID,
             session_fault: VALID,
-            out: Planted {
+            out: MutatedRequest {
                 context: Context {
                     transport: Transport::Stdio,
                     negotiated: Some(revision).filter(|revision| !revision.is_modern()),

@@ -1,7 +1,7 @@
 //! From a draft to its bytes, and to the faults that a server can see in them.
 
 use super::{
-    DECOY, Field, Garble, Kind, Mutation, Planted,
+    DECOY, Field, Garble, Kind, MutatedRequest, Mutation,
     draft::{CAPABILITIES, Draft, VALID, VERSION},
     tree::Node,
 };
@@ -16,7 +16,7 @@ const UNREADABLE: [Rule; 4] =
     [Rule::JsonEncoding, Rule::JsonSyntax, Rule::JsonDepth, Rule::JsonValue];
 
 impl<'a> Draft<'a> {
-    pub(super) fn finish(mut self, mutations: &'a [Mutation]) -> Option<Planted> {
+    pub(super) fn finish(mut self, mutations: &'a [Mutation]) -> Option<MutatedRequest> {
         if !self.keeps_its_era() {
             return None;
         }
@@ -51,7 +51,7 @@ impl<'a> Draft<'a> {
         if self.subject.http {
             self.out.context.transport = Transport::Http(self.out.verb.into());
         }
-        Some(Planted { faults: faults | self.gate, ..self.out })
+        Some(MutatedRequest { faults: faults | self.gate, ..self.out })
     }
 
     /// A dual-era server tells the eras apart by the very things that mutations take away.

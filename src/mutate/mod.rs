@@ -89,14 +89,14 @@ pub struct Case {
 impl Case {
     /// The request, numbered `id`. `None` when a mutation has nothing to act on, or when together
     /// they leave it open which era the request belongs to.
-    pub fn build(&self, subject: &Subject, id: u32) -> Option<Planted> {
+    pub fn build(&self, subject: &Subject, id: u32) -> Option<MutatedRequest> {
         draft::build(subject, &self.base, &self.mutations, id)
     }
 }
 
 /// A request ready to send, and what is known to be wrong with it.
 #[derive(Clone, Debug)]
-pub struct Planted {
+pub struct MutatedRequest {
     /// How the server sees it arrive. On stdio a legacy subject with nothing `negotiated` means a
     /// fresh process.
     pub context: Context,
@@ -125,7 +125,7 @@ pub struct Planted {
     pub breaks_http: bool,
 }
 
-impl Planted {
+impl MutatedRequest {
     /// The level of the finding when the answer is not one that the faults permit.
     pub fn level(&self) -> Level {
         self.faults.binding().map_or(Level::Must, Rule::level).min(self.ceiling)

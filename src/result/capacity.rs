@@ -59,7 +59,7 @@ pub struct Step {
     /// Offered calls, or flows, per second.
     pub rate: f64,
     /// Whether the rate was sustained.
-    pub outcome: Outcome,
+    pub outcome: StepOutcome,
     /// Why it was not sustained.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -79,7 +79,7 @@ pub struct Step {
 /// How a step ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum StepOutcome {
     /// The target kept up, and met the thresholds.
     Sustained,
     /// Its second half completed under 99% of what it scheduled.
@@ -108,6 +108,6 @@ impl Search {
 impl Step {
     /// Whether the target kept up, and met the thresholds.
     pub fn is_sustained(&self) -> bool {
-        self.outcome == Outcome::Sustained
+        self.outcome == StepOutcome::Sustained
     }
 }

@@ -39,7 +39,7 @@ mod tally;
 mod workload;
 
 pub use ab::{Ab, Block, Pair};
-pub use capacity::{Capacity, Limit, Outcome, Search, Step};
+pub use capacity::{Capacity, Limit, Search, Step, StepOutcome};
 pub use document::{Body, Document, FORMAT, Machine, Status, Warning};
 pub use findings::{Audit, Coverage, Finding, Validation};
 pub use judge::{Judgement, judge};

@@ -107,15 +107,15 @@ impl Child {
         }
     }
 
-    /// The exit status, waiting up to `patience` for one.
-    pub fn exit_status(&mut self, patience: Duration) -> Option<ExitStatus> {
-        wait_for(patience, || self.process.try_wait().ok().flatten())
+    /// The exit status, waiting up to `time_limit` for one.
+    pub fn exit_status(&mut self, time_limit: Duration) -> Option<ExitStatus> {
+        wait_for(time_limit, || self.process.try_wait().ok().flatten())
     }
 
     /// How the child ended and the end of its stderr, or `None` if it outlives `timeout`.
     ///
     /// This blocks. On a runtime, use [`exit_report`].
-    pub fn obituary(&mut self, timeout: Duration) -> Option<String> {
+    pub fn exit_report(&mut self, timeout: Duration) -> Option<String> {
         let give_up = Instant::now() + timeout;
         loop {
             match self.poll_exit_report(give_up) {
@@ -181,7 +181,7 @@ impl Drop for Child {
     }
 }
 
-/// [`Child::obituary`], without holding up the other tasks of the runtime.
+/// [`Child::exit_report`], without holding up the other tasks of the runtime.
 pub async fn exit_report(child: &RefCell<Child>, timeout: Duration) -> Option<String> {
     let give_up = Instant::now() + timeout;
     loop {
@@ -192,8 +192,8 @@ pub async fn exit_report(child: &RefCell<Child>, timeout: Duration) -> Option<St
     }
 }
 
-pub(super) fn wait_for<T>(patience: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + patience;
+pub(super) fn wait_for<T>(time_limit: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + time_limit;
     loop {
         match check() {
             None if Instant::now() < deadline => thread::sleep(POLL_INTERVAL),

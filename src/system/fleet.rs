@@ -18,7 +18,7 @@ use crate::targets::Program;
 /// What stands for a replica's port in its command.
 pub const PORT: &str = "{port}";
 const POLL: Duration = Duration::from_millis(10);
-const KNOCK_PATIENCE: Duration = Duration::from_secs(1);
+const KNOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How to start one replica.
 #[derive(Clone, Debug)]
@@ -28,20 +28,20 @@ pub struct Launch {
     /// Of the MCP endpoint, from its first slash.
     pub path: String,
     /// How long a replica may take to answer.
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot start a replica: {0}")]
     Start(#[from] io::Error),
-    #[error("replica {replica} ended before it answered on port {port}: {obituary}")]
-    Ended { replica: usize, port: u16, obituary: String },
+    #[error("replica {replica} ended before it answered on port {port}: {exit_report}")]
+    Ended { replica: usize, port: u16, exit_report: String },
     #[error(
-        "replica {replica} did not answer on 127.0.0.1:{port} within {patience}; \
+        "replica {replica} did not answer on 127.0.0.1:{port} within {time_limit}; \
          see that it listens there, or raise --ready-timeout"
     )]
-    Silent { replica: usize, port: u16, patience: humantime::Duration },
+    Silent { replica: usize, port: u16, time_limit: humantime::Duration },
     #[error("interrupted")]
     Interrupted,
 }
@@ -84,7 +84,7 @@ impl Fleet {
     pub fn restore(&self, stop: &CancellationToken) -> Result<(), Error> {
         let all = 0..self.replicas.len();
         all.clone().filter(|&one| self.has_ended(one)).try_for_each(|one| self.relaunch(one))?;
-        let deadline = Instant::now() + self.launch.patience;
+        let deadline = Instant::now() + self.launch.time_limit;
         all.into_iter().try_for_each(|replica| self.await_answer(replica, deadline, stop))
     }
 
@@ -115,8 +115,8 @@ impl Fleet {
         child.kill();
         // The child may be a shell, which is gone well before a large server has closed its sockets.
         let is_closed =
-            || TcpStream::connect_timeout(&self.replicas[replica].address, KNOCK_PATIENCE).is_err();
-        super::child::wait_for(KNOCK_PATIENCE, || is_closed().then_some(()));
+            || TcpStream::connect_timeout(&self.replicas[replica].address, KNOCK_TIMEOUT).is_err();
+        super::child::wait_for(KNOCK_TIMEOUT, || is_closed().then_some(()));
     }
 
     /// Starts a replica again on its port, without waiting for it to answer.
@@ -136,8 +136,8 @@ impl Fleet {
     }
 
     /// How a replica ended and its last words, unless it is running or was killed.
-    pub fn obituary(&self, replica: usize) -> Option<String> {
-        self.has_ended(replica).then(|| self.child(replica).as_mut()?.obituary(KNOCK_PATIENCE))?
+    pub fn exit_report(&self, replica: usize) -> Option<String> {
+        self.has_ended(replica).then(|| self.child(replica).as_mut()?.exit_report(KNOCK_TIMEOUT))?
     }
 
     fn await_answer(
@@ -152,11 +152,15 @@ impl Fleet {
             if stop.is_cancelled() {
                 return Err(Error::Interrupted);
             }
-            if let Some(obituary) = self.obituary(replica) {
-                return Err(Error::Ended { replica, port, obituary });
+            if let Some(exit_report) = self.exit_report(replica) {
+                return Err(Error::Ended { replica, port, exit_report });
             }
             if Instant::now() > deadline {
-                return Err(Error::Silent { replica, port, patience: self.launch.patience.into() });
+                return Err(Error::Silent {
+                    replica,
+                    port,
+                    time_limit: self.launch.time_limit.into(),
+                });
             }
             thread::sleep(POLL);
         }
@@ -181,8 +185,8 @@ impl Drop for Fleet {
 
 /// Any reply will do. An accepted connection will not: a container's proxy accepts before its server is up.
 fn knock(address: SocketAddr) -> io::Result<()> {
-    let mut stream = TcpStream::connect_timeout(&address, KNOCK_PATIENCE)?;
-    stream.set_read_timeout(Some(KNOCK_PATIENCE))?;
+    let mut stream = TcpStream::connect_timeout(&address, KNOCK_TIMEOUT)?;
+    stream.set_read_timeout(Some(KNOCK_TIMEOUT))?;
     let request = format!("OPTIONS / HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n");
     stream.write_all(request.as_bytes())?;
     // Leaving a reply unread resets the connection, which some servers log as an error.

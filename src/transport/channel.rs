@@ -42,14 +42,14 @@ struct State {
     spare_buffers: Vec<Vec<u8>>,
     closed: Option<Error>,
     takes_batches: bool,
-    litter: Litter,
+    strays: StrayMessages,
     /// Requests given up on, each of which may still be answered once.
     abandoned: u64,
 }
 
 /// What arrived that was for nobody.
 #[derive(Clone, Debug, Default)]
-pub struct Litter {
+pub struct StrayMessages {
     pub noise_lines: u64,
     pub first_noise: Option<String>,
     pub stray_replies: u64,
@@ -129,14 +129,14 @@ impl Channel {
 
     #[cold]
     fn discard(&self, state: &mut State, route: Route, message: &[u8]) {
-        let litter = &mut state.litter;
+        let strays = &mut state.strays;
         let (count, first) = match route {
             Route::About(_) | Route::Notice => return,
             Route::Noise if message.trim_ascii().is_empty() => return,
-            Route::Noise => (&mut litter.noise_lines, &mut litter.first_noise),
+            Route::Noise => (&mut strays.noise_lines, &mut strays.first_noise),
             Route::Question if self.pass_on(message) => return,
             Route::Reply(_) if state.abandoned > 0 => return state.abandoned -= 1,
-            _ => (&mut litter.stray_replies, &mut litter.first_stray),
+            _ => (&mut strays.stray_replies, &mut strays.first_stray),
         };
         *count += 1;
         first.get_or_insert_with(|| String::from_utf8_lossy(message.trim_ascii()).into_owned());
@@ -176,8 +176,8 @@ impl Channel {
         }
     }
 
-    pub fn litter(&self) -> Litter {
-        self.state.borrow().litter.clone()
+    pub fn strays(&self) -> StrayMessages {
+        self.state.borrow().strays.clone()
     }
 }
 

@@ -13,7 +13,7 @@ use super::{Endpoint, Error, Request, http1, http2, pool::Pool};
 use crate::wire::{Body, Head};
 
 /// How long the end of a stream is awaited after its last message, to keep the connection.
-const PATIENCE: Duration = Duration::from_millis(100);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 /// A server that leaves this many streams open in a row gets only a moment from then on.
 const LINGERING_STREAK: u32 = 3;
 const MOMENT: Duration = Duration::from_millis(1);
@@ -161,9 +161,10 @@ impl Http {
 
     /// Waits a little for the end of a reply whose last message has been read, and keeps its connection.
     pub async fn drain(&self, mut response: Response) {
-        let patience = if self.lingering.get() < LINGERING_STREAK { PATIENCE } else { MOMENT };
+        let time_limit =
+            if self.lingering.get() < LINGERING_STREAK { DRAIN_TIMEOUT } else { MOMENT };
         let to_the_end = async { while let Ok(true) = response.advance().await {} };
-        let in_time = tokio::time::timeout(patience, to_the_end).await.is_ok();
+        let in_time = tokio::time::timeout(time_limit, to_the_end).await.is_ok();
         self.lingering.update(|streak| if in_time { 0 } else { streak.saturating_add(1) });
         self.recycle(response, Instant::now());
     }

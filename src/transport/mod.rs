@@ -22,7 +22,7 @@ use std::io;
 
 pub use bearer::{Bearer, Issuer};
 pub use budget::MAX_BUFFERED_BYTES;
-pub use channel::{Channel, Litter, Question, Questions};
+pub use channel::{Channel, Question, Questions, StrayMessages};
 pub use endpoint::{Endpoint, SetupError};
 pub use http::{Http, Response};
 pub use http2::STREAMS_PER_CONNECTION;

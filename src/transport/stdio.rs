@@ -30,7 +30,7 @@ const BATCH_LINES: usize = 32;
 /// With this much unwritten, the server has stopped reading, and further requests wait.
 const MAX_UNWRITTEN_BYTES: usize = 1 << 20;
 /// How long a process that closed its stdout gets to exit, so that the error can say why.
-const EXIT_PATIENCE: Duration = Duration::from_millis(250);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(250);
 
 pub struct Process {
     outbox: Rc<Outbox>,
@@ -159,7 +159,7 @@ impl Outbox {
         .await;
         self.close();
         // If the process has ended, the reader says so first, and better.
-        tokio::time::sleep(EXIT_PATIENCE * 3).await;
+        tokio::time::sleep(EXIT_TIMEOUT * 3).await;
         channel.close(Error::Lost("the server closed its stdin".to_owned()));
     }
 
@@ -212,7 +212,7 @@ async fn read_to_the_end(
         return channel.close(error);
     }
     let Some(child) = child.upgrade() else { return };
-    channel.close(Error::Lost(match exit_report(&child, EXIT_PATIENCE).await {
+    channel.close(Error::Lost(match exit_report(&child, EXIT_TIMEOUT).await {
         Some(report) => format!("the server ended with {report}"),
         None => "the server closed its stdout".to_owned(),
     }));

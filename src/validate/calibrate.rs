@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::{
     Error,
     cases::{Step, Twist},
+    corpus::{Corpus, CorpusEntry},
     findings::{Gap, Subject, Untested},
-    ground::Ground,
-    lane::{Lane, Stock},
     link::{Answer, End, capability},
-    peer::{Patience, Peer},
+    peer::{Peer, WaitPolicy},
+    profile::ServerProfile,
 };
 use crate::{
     mutate::{Base, Catalogue},
@@ -24,7 +24,7 @@ const SLOW: Duration = Duration::from_secs(2);
 const MAX_ROUNDS: usize = 6;
 const MANY_TOOLS: usize = 100;
 
-impl Ground {
+impl ServerProfile {
     pub async fn calibrate(&mut self) -> Result<(), Error> {
         let newest =
             |is_modern| self.revisions.iter().copied().find(|one| one.is_modern() == is_modern);
@@ -36,17 +36,17 @@ impl Ground {
                 let line = "Several processes at once: a second copy of the server did not start \
                     beside the first, so one ran at a time.";
                 self.omissions.push(line.to_owned());
-                let each = async |revision| lane(Peer::open(self, revision).await?).await;
+                let each = async |revision| corpus(Peer::open(self, revision).await?).await;
                 stream::iter(revisions.iter().copied()).then(&each).collect().await
             }
         };
         for (revision, outcome) in revisions.into_iter().zip(outcomes) {
             match outcome {
-                Ok((lane, gaps)) => {
-                    self.lanes.push(lane);
+                Ok((corpus, gaps)) => {
+                    self.corpora.push(corpus);
                     self.gaps.extend(gaps);
                 }
-                Err(why) if self.lanes.is_empty() => {
+                Err(why) if self.corpora.is_empty() => {
                     return Err(Error::Unusable(self.target.secrets.excerpt(&why.detail)));
                 }
                 Err(why) => self.gaps.push(why.of(Subject::Revision(revision))),
@@ -55,7 +55,7 @@ impl Ground {
         Ok(())
     }
 
-    /// The lane of each revision, unless the server is a process that cannot run twice at once.
+    /// The corpus of each revision, unless the server is a process that cannot run twice at once.
     async fn lanes_together(&self, revisions: &[Revision]) -> Option<Vec<Calibrated>> {
         let count = if self.is_stdio() { 2 } else { revisions.len() };
         let copies = revisions.iter().cycle().take(count);
@@ -67,18 +67,18 @@ impl Ground {
             return None;
         }
         peers.truncate(revisions.len());
-        Some(join_all(peers.into_iter().map(async |peer| lane(peer?).await)).await)
+        Some(join_all(peers.into_iter().map(async |peer| corpus(peer?).await)).await)
     }
 }
 
-type Calibrated = Result<(Lane, Vec<Gap>), Untested>;
+type Calibrated = Result<(Corpus, Vec<Gap>), Untested>;
 
 /// A peer whose process, if it has one, has answered. In the modern era no handshake shows that.
-async fn started(ground: &Ground, revision: Revision) -> Result<Peer<'_>, Untested> {
-    let mut peer = Peer::open(ground, revision).await?;
-    if ground.is_stdio() && revision.is_modern() {
+async fn started(profile: &ServerProfile, revision: Revision) -> Result<Peer<'_>, Untested> {
+    let mut peer = Peer::open(profile, revision).await?;
+    if profile.is_stdio() && revision.is_modern() {
         let discover = Step::plain(Base::new("server/discover", json!({})));
-        let judged = peer.step(&discover, Patience::Within(ground.target.timeout)).await;
+        let judged = peer.step(&discover, WaitPolicy::Within(profile.target.timeout)).await;
         if let Some(judged) = judged.filter(|judged| !judged.answer.shows_life()) {
             return Err(judged.failure("server/discover"));
         }
@@ -86,17 +86,17 @@ async fn started(ground: &Ground, revision: Revision) -> Result<Peer<'_>, Untest
     Ok(peer)
 }
 
-async fn lane(mut peer: Peer<'_>) -> Calibrated {
-    let (ground, revision) = (peer.ground, peer.subject.revision);
+async fn corpus(mut peer: Peer<'_>) -> Calibrated {
+    let (profile, revision) = (peer.profile, peer.subject.revision);
     let (mut served, mut unserved, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
     let mut bases = peer.subject.harmless_bases();
     let named = named_reads(&mut peer, &bases).await;
     // Most mutations are tried on the first base, which must not cost megabytes each time.
-    if ground.probed.survey.tools.len() > MANY_TOOLS {
+    if profile.probed.survey.tools.len() > MANY_TOOLS {
         bases.sort_by_key(|base| base.method == "tools/list");
     }
     // The first base is the one that reproducers use where they can, and calls have most rules.
-    bases.splice(bases.len().min(1)..bases.len().min(1), ground.calls());
+    bases.splice(bases.len().min(1)..bases.len().min(1), profile.calls());
     let (mut latency, mut asking_tools) = (Duration::ZERO, Vec::new());
     for base in bases.into_iter().chain(named) {
         let outcome = rounds(&mut peer, &base, &mut latency).await;
@@ -104,7 +104,7 @@ async fn lane(mut peer: Peer<'_>) -> Calibrated {
             Ok((_, is_tool_error)) => *is_tool_error,
             Err(answer) => answer.as_ref().is_some_and(|answer| answer.obstacle().is_none()),
         };
-        let named = ground.tool(&base).filter(|tool| ground.named.contains_key(&tool.name));
+        let named = profile.tool(&base).filter(|tool| profile.named.contains_key(&tool.name));
         let asking = match named.filter(|_| is_declined && !revision.is_modern()) {
             Some(tool) if succeeds_with_answers(&mut peer, &base).await => Some(tool),
             _ => None,
@@ -118,7 +118,7 @@ async fn lane(mut peer: Peer<'_>) -> Calibrated {
             (Ok((rounds, _)), _) => served.push((base, rounds)),
             (Err(None), _) => {}
             (Err(Some(answer)), _) => {
-                gaps.push(unmutated(ground, revision, &base, &answer));
+                gaps.push(unmutated(profile, revision, &base, &answer));
                 // Where there are arguments, they may be what is refused or slow.
                 if base.params == json!({}) {
                     unserved.push(Step::plain(base));
@@ -130,45 +130,46 @@ async fn lane(mut peer: Peer<'_>) -> Calibrated {
         if peer.is_spent {
             let subject = peer.subject.clone();
             peer.make_way();
-            peer = Peer::open(ground, revision).await?;
+            peer = Peer::open(profile, revision).await?;
             peer.subject.policy = subject.policy;
         }
     }
     let subject = peer.subject.clone();
     peer.close().await;
-    let mut stocks = Vec::new();
+    let mut entries = Vec::new();
     for (base, rounds) in served {
-        stocks.extend(rounds.iter().enumerate().map(|(round, request)| Stock {
+        entries.extend(rounds.iter().enumerate().map(|(round, request)| CorpusEntry {
             base: base.clone(),
             round,
             rounds: rounds.len(),
             catalogue: Catalogue::new(&subject, vec![request.clone()]),
         }));
     }
-    Ok((Lane { subject, stocks, unserved, asking_tools, latency }, gaps))
+    Ok((Corpus { subject, entries, unserved, asking_tools, latency }, gaps))
 }
 
 /// Whether a call succeeds in a legacy session that takes the server's questions, as a host's does.
 async fn succeeds_with_answers(beside: &mut Peer<'_>, base: &Base) -> bool {
-    let (ground, revision) = (beside.ground, beside.subject.revision);
+    let (profile, revision) = (beside.profile, beside.subject.revision);
     beside.make_way();
-    let Ok(mut peer) = Peer::open_with(ground, revision, true).await else { return false };
-    let judged = peer.ask(&Step::plain(base.clone()), Patience::Within(SLOW)).await;
+    let Ok(mut peer) = Peer::open_with(profile, revision, true).await else { return false };
+    let judged = peer.ask(&Step::plain(base.clone()), WaitPolicy::Within(SLOW)).await;
     peer.close().await;
     judged.is_some_and(|judged| judged.answer.result().is_some() && !judged.answer.is_tool_error())
 }
 
-fn unmutated(ground: &Ground, revision: Revision, base: &Base, answer: &Answer) -> Gap {
+fn unmutated(profile: &ServerProfile, revision: Revision, base: &Base, answer: &Answer) -> Gap {
     let name = base.params["name"].as_str().unwrap_or(&base.method);
-    let is_named = ground.tool(base).is_some() && ground.named.contains_key(name);
+    let is_named = profile.tool(base).is_some() && profile.named.contains_key(name);
     let mut why = answer.failure("it");
-    if matches!(answer.end, End::Hang) && base.params != json!({}) && SLOW < ground.target.timeout {
+    if matches!(answer.end, End::Hang) && base.params != json!({}) && SLOW < profile.target.timeout
+    {
         why = Untested::new(Reason::TooSlow, format!("it took over {SLOW:?}"));
     }
-    if ground.tool(base).is_some() && !why.reason.is_obstacle() {
+    if profile.tool(base).is_some() && !why.reason.is_obstacle() {
         why.detail += "; --tool with --args gives it other arguments";
     }
-    let of = ground.target.secrets.redact(name).to_string();
+    let of = profile.target.secrets.redact(name).to_string();
     why.of(Subject::Mutations { of, revision, is_named })
 }
 
@@ -199,9 +200,9 @@ async fn rounds(
         let began = Instant::now();
         let request = Step::plain(rounds[rounds.len() - 1].clone());
         // A listing is worth having however slow it is, as there may be nothing else.
-        let patience =
-            if base.params == json!({}) { Patience::Full } else { Patience::Within(SLOW) };
-        let answer = peer.ask(&request, patience).await.ok_or(None)?.answer;
+        let wait_policy =
+            if base.params == json!({}) { WaitPolicy::Full } else { WaitPolicy::Within(SLOW) };
+        let answer = peer.ask(&request, wait_policy).await.ok_or(None)?.answer;
         // A rate limit may come as a tool error, which is a result.
         let result = answer.result().filter(|_| answer.obstacle().is_none());
         if learn(peer, base, &answer, result.as_ref()) {

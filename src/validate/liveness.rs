@@ -10,7 +10,7 @@ use super::{
     findings::{Confirmed, Detail, ResponseRule, Untested, Violation},
     health::Outage,
     link::End,
-    peer::{Judged, Patience, Peer},
+    peer::{Judged, Peer, WaitPolicy},
     runner::Runner,
 };
 use crate::{
@@ -27,12 +27,12 @@ const PAUSE: Duration = Duration::from_millis(200);
 
 impl Runner<'_> {
     pub fn is_down(&self) -> bool {
-        self.ground.health.borrow().outage.is_some()
+        self.profile.health.borrow().outage.is_some()
     }
 
     /// Whether the campaign can go on. After a request that went unanswered, it finds out.
     pub async fn is_up(&self, revision: Revision) -> bool {
-        if self.ground.health.borrow().is_in_doubt() {
+        if self.profile.health.borrow().is_in_doubt() {
             let _ = Box::pin(self.prove_alive(revision, false)).await;
         }
         !self.is_down()
@@ -40,8 +40,8 @@ impl Runner<'_> {
 
     /// The good requests that end a campaign, one for each era.
     pub async fn last_request(&self) -> Result<(), Untested> {
-        let lanes = stream::iter(&self.ground.lanes);
-        let each = lanes.map(|lane| self.prove_alive(lane.subject.revision, true));
+        let corpora = stream::iter(&self.profile.corpora);
+        let each = corpora.map(|corpus| self.prove_alive(corpus.subject.revision, true));
         each.buffered(self.workers()).collect::<Vec<_>>().await.into_iter().collect()
     }
 
@@ -54,7 +54,7 @@ impl Runner<'_> {
         }
         let plain = Step::plain(step.request.base.clone());
         for _ in 0..2 {
-            let judged = peer.step(&plain, Patience::Within(self.ground.target.timeout)).await;
+            let judged = peer.step(&plain, WaitPolicy::Within(self.profile.target.timeout)).await;
             if !judged.is_some_and(|judged| matches!(judged.answer.end, End::Hang)) {
                 return;
             }
@@ -66,38 +66,40 @@ impl Runner<'_> {
     /// Gives the whole timeout to each tool that calibration did not wait for, to tell the slow
     /// from those that never answer. A named tool gets it in every revision anyway.
     pub async fn await_slow_tools(&self) {
-        let ground = self.ground;
+        let profile = self.profile;
         let is_slow = |call: &Base| {
-            let tool = ground.tool(call).filter(|tool| !ground.named.contains_key(&tool.name));
+            let tool = profile.tool(call).filter(|tool| !profile.named.contains_key(&tool.name));
             let why =
-                tool.and_then(|tool| ground.health.borrow().tools.get(&tool.name)?.shortfall());
+                tool.and_then(|tool| profile.health.borrow().tools.get(&tool.name)?.shortfall());
             why.is_some_and(|why| why.reason == Reason::TooSlow)
         };
         let call_once = async |call| {
-            let Ok(mut peer) = Peer::open(ground, ground.lanes[0].subject.revision).await else {
+            let Ok(mut peer) = Peer::open(profile, profile.corpora[0].subject.revision).await
+            else {
                 return;
             };
-            let patience = Patience::Within(ground.target.timeout);
-            peer.ask(&Step::doubtful(call, Vec::new()), patience).await;
+            let wait_policy = WaitPolicy::Within(profile.target.timeout);
+            peer.ask(&Step::doubtful(call, Vec::new()), wait_policy).await;
             peer.close().await;
         };
-        let slow = stream::iter(ground.calls().into_iter().filter(is_slow));
+        let slow = stream::iter(profile.calls().into_iter().filter(is_slow));
         slow.for_each_concurrent(self.workers(), &call_once).await;
     }
 
     /// Sends a good request on a new connection or process until it is served, and records an outage
     /// if it never is. The last proof also calls a tool, and waits for a rate limit to pass.
     pub async fn prove_alive(&self, revision: Revision, is_last: bool) -> Result<(), Untested> {
-        let lane = self.ground.lane(revision).unwrap_or(&self.ground.lanes[0]);
-        let revision = lane.subject.revision;
+        let corpus = self.profile.corpus(revision).unwrap_or(&self.profile.corpora[0]);
+        let revision = corpus.subject.revision;
         let basic = if revision.is_modern() { "server/discover" } else { "ping" };
         let known = self.good_step(revision);
         let mut steps = vec![known.clone().unwrap_or(Step::plain(Base::new(basic, json!({}))))];
-        let call = lane.calls().find(|stock| is_last && stock.rounds == 1);
-        steps.extend(call.map(|stock| Step::doubtful(stock.base.clone(), Vec::new())));
-        let trial = lane.trial(steps);
+        let call = corpus.calls().find(|corpus_entry| is_last && corpus_entry.rounds == 1);
+        steps
+            .extend(call.map(|corpus_entry| Step::doubtful(corpus_entry.base.clone(), Vec::new())));
+        let trial = corpus.trial(steps);
 
-        let give_up = Instant::now() + RECOVERY.min(self.ground.target.timeout);
+        let give_up = Instant::now() + RECOVERY.min(self.profile.target.timeout);
         let mut is_first_try = true;
         while !self.is_down() {
             let Err(why) = self.send_good(&trial).await else {
@@ -110,12 +112,12 @@ impl Runner<'_> {
                 Reason::RateLimited if is_last && !is_over => {}
                 reason if reason.is_refusal() => return Err(why),
                 Reason::ServerDown if !is_over => {
-                    self.ground.health.borrow_mut().note_unreachable(&why.detail);
+                    self.profile.health.borrow_mut().note_unreachable(&why.detail);
                 }
                 // A server that never served has not stopped.
                 reason if known.is_none() && reason != Reason::ServerDown => return Err(why),
                 _ if is_over => {
-                    let mut health = self.ground.health.borrow_mut();
+                    let mut health = self.profile.health.borrow_mut();
                     let trial = health.lost_requests().unwrap_or_else(|| trial.clone());
                     health.outage.get_or_insert(Outage { trial, why });
                     break;
@@ -130,10 +132,10 @@ impl Runner<'_> {
 
     /// The first step must be served. A later one calls a tool, which may decline, but must answer.
     async fn send_good(&self, trial: &Trial) -> Result<(), Untested> {
-        let mut peer = Peer::open(self.ground, trial.revision).await?;
+        let mut peer = Peer::open(self.profile, trial.revision).await?;
         let mut outcome = Ok(());
         for (place, step) in trial.steps.iter().enumerate() {
-            let Some(judged) = peer.ask(step, Patience::Full).await else { continue };
+            let Some(judged) = peer.ask(step, WaitPolicy::Full).await else { continue };
             let is_fine = match place {
                 0 => judged.answer.result().is_some(),
                 _ => judged.answer.shows_life() && !judged.answer.kind().is_unanswered(),
@@ -152,7 +154,7 @@ impl Runner<'_> {
     pub async fn report_crashes(&self) {
         let mut crashes = Vec::new();
         {
-            let health = self.ground.health.borrow();
+            let health = self.profile.health.borrow();
             let of_processes = health.exit.iter().chain(&health.freeze).cloned();
             crashes.extend(of_processes.map(|(trial, mut violation)| {
                 violation.message += " No new process repeated it, so earlier requests may be the \
@@ -170,7 +172,7 @@ impl Runner<'_> {
                     crashes.push((trial.clone(), crash(Detail::Unresponsive, what, &why.detail)));
                 }
                 // Across a network, the network itself may have been down.
-                (None, Some((trial, why))) if self.ground.setting.is_local => {
+                (None, Some((trial, why))) if self.profile.setting.is_local => {
                     let mut violation = crash(Detail::Restarted, "went down and came back", why);
                     violation.at_most(Level::Should);
                     crashes.push((trial.clone(), violation));
@@ -182,7 +184,8 @@ impl Runner<'_> {
             if self.store.borrow().finding_for(&violation.cause).is_some() {
                 continue;
             }
-            let peer = Peer::connect(self.ground, trial.revision, &self.ground.ways[0]).await;
+            let peer =
+                Peer::connect(self.profile, trial.revision, &self.profile.transports[0]).await;
             let transcript = peer.ok().and_then(|mut peer| {
                 trial.steps.iter().for_each(|step| peer.note(&step.request));
                 peer.transcript

@@ -14,14 +14,14 @@
 mod calibrate;
 mod cases;
 
+mod corpus;
 mod features;
 mod findings;
-mod ground;
 mod guard;
 mod health;
 mod judge;
-mod lane;
 mod liveness;
+mod profile;
 mod release;
 
 mod link;
@@ -41,13 +41,13 @@ use std::{
 };
 
 pub use findings::{Accepted, AnyRule, ResponseRule};
-use ground::Ground;
+use profile::ServerProfile;
 pub use release::Labels;
 pub use replay::replay;
 pub use runner::Budget;
 use runner::Runner;
 use serde_json::Value;
-use shortage::unless_short;
+use shortage::abort_if_exhausted;
 use summary::Summary;
 use tokio_util::sync::CancellationToken;
 
@@ -128,11 +128,11 @@ pub fn check(
     stop: &CancellationToken,
 ) -> Result<Document, Error> {
     validate(target, options, stop, Body::Check, async |runner, summary| {
-        summary.begin_suite(runner.ground);
+        summary.begin_suite(runner.profile);
         runner.await_slow_tools().await;
         summary.release = Some(release::tour(runner, labels, &mut summary.gaps).await);
         summary.audit = Some(features::audit(runner, &mut summary.gaps).await);
-        runner.run(cases::fixed(runner.ground).into_iter(), Budget::Cases(u64::MAX), || {}).await;
+        runner.run(cases::fixed(runner.profile).into_iter(), Budget::Cases(u64::MAX), || {}).await;
     })
 }
 
@@ -147,9 +147,9 @@ pub fn fuzz(
     let began = Instant::now();
     validate(target, options, stop, Body::Fuzz, async |runner, summary| {
         summary.seed = Some(seed);
-        summary.begin_suite(runner.ground);
+        summary.begin_suite(runner.profile);
         summary.omissions.extend(
-            (runner.ground.ways.len() > 1)
+            (runner.profile.transports.len() > 1)
                 .then(|| "Every URL but the first: check audits replicas.".to_owned()),
         );
         let save = || {
@@ -157,7 +157,7 @@ pub fn fuzz(
             let so_far = Summary { is_interrupted: true, ..summary.clone() };
             save(so_far.document(runner, began.elapsed(), Body::Fuzz));
         };
-        runner.run(cases::seeded(runner.ground, seed), budget, save).await;
+        runner.run(cases::seeded(runner.profile, seed), budget, save).await;
     })
 }
 
@@ -169,19 +169,19 @@ fn validate(
     campaign: impl AsyncFnOnce(&Runner<'_>, &mut Summary),
 ) -> Result<Document, Error> {
     let began = Instant::now();
-    let mut ground = Ground::survey(target, options, stop)?;
+    let mut profile = ServerProfile::survey(target, options, stop)?;
     let runtime = transport::runtime().map_err(|error| Error::Unusable(error.to_string()))?;
     runtime.block_on(async {
-        let calibrated = stop.run_until_cancelled(unless_short(ground.calibrate())).await;
+        let calibrated = stop.run_until_cancelled(abort_if_exhausted(profile.calibrate())).await;
         calibrated.ok_or(client::Error::Interrupted)?.map_err(Error::Unusable)??;
-        let (runner, mut summary) = (Runner::new(&ground, options), Summary::default());
+        let (runner, mut summary) = (Runner::new(&profile, options), Summary::default());
         let work = async {
             campaign(&runner, &mut summary).await;
             runner.investigate().await;
             runner.last_request().await
         };
         let ended = tokio::select! {
-            ended = unless_short(work) => Some(ended),
+            ended = abort_if_exhausted(work) => Some(ended),
             () = stop.cancelled() => None,
             () = report_progress(&runner) => None,
         };
@@ -190,10 +190,11 @@ fn validate(
             Some(Err(shortage)) => summary.shortage = Some(shortage),
             None => {
                 summary.is_interrupted = true;
-                let _ = tokio::time::timeout(LAST_CHANCE, unless_short(runner.investigate())).await;
+                let _ = tokio::time::timeout(LAST_CHANCE, abort_if_exhausted(runner.investigate()))
+                    .await;
             }
         }
-        let _ = unless_short(runner.report_crashes()).await;
+        let _ = abort_if_exhausted(runner.report_crashes()).await;
         Ok(summary.document(&runner, began.elapsed(), kind))
     })
 }

@@ -6,8 +6,8 @@ use super::{
     cases::Case,
     features::{self, Feature},
     findings::{Cause, Gap, ResponseRule, Subject, Untested},
-    ground::Ground,
     peer::Peer,
+    profile::ServerProfile,
     runner::{Runner, Store},
 };
 use crate::{
@@ -77,7 +77,7 @@ pub async fn tour(runner: &Runner<'_>, labels: &Labels, gaps: &mut Vec<Gap>) -> 
     let newest = visits.iter().find(|visit| !visit.features.is_empty());
     for Seen { feature, result, reason, .. } in newest.iter().flat_map(|visit| &visit.features) {
         let subject = match feature {
-            Feature::Denials if runner.ground.scenario.is_some() => Subject::Scenario,
+            Feature::Denials if runner.profile.scenario.is_some() => Subject::Scenario,
             _ => Subject::Feature(result.name.clone()),
         };
         gaps.extend(reason.map(|reason| Untested::new(reason, &result.detail).of(subject)));
@@ -86,25 +86,26 @@ pub async fn tour(runner: &Runner<'_>, labels: &Labels, gaps: &mut Vec<Gap>) -> 
 }
 
 async fn visit(runner: &Runner<'_>, revision: Revision) -> Visit {
-    let ground = runner.ground;
+    let profile = runner.profile;
     let mut visit = Visit {
         revision,
-        is_accepted: ground.policy.revisions.contains(&revision),
+        is_accepted: profile.policy.revisions.contains(&revision),
         features: Vec::new(),
         sequence: Vec::new(),
         gap: None,
     };
     let mut seat = None::<Peer<'_>>;
-    for feature in Feature::of(revision, ground).filter(|_| ground.revisions.contains(&revision)) {
+    for feature in Feature::of(revision, profile).filter(|_| profile.revisions.contains(&revision))
+    {
         if !runner.is_up(revision).await {
             break;
         }
         let mut peer = match seat.take() {
             Some(peer) => peer,
-            None => match Peer::open(ground, revision).await {
+            None => match Peer::open(profile, revision).await {
                 Ok(peer) => peer,
                 Err(why) => {
-                    visit.sequence.push(ground.target.secrets.excerpt(&why.detail));
+                    visit.sequence.push(profile.target.secrets.excerpt(&why.detail));
                     // Only the server's own answer to the first handshake declines a revision.
                     visit.is_accepted = why.reason.is_obstacle() || !visit.features.is_empty();
                     visit.gap = visit.is_accepted.then(|| why.of(Subject::Revision(revision)));
@@ -117,7 +118,7 @@ async fn visit(runner: &Runner<'_>, revision: Revision) -> Visit {
         visit.sequence.extend(
             peer.transcript.replace(Vec::new()).into_iter().flatten().map(|entry| entry.summary),
         );
-        let detail = ground.target.secrets.excerpt(&tried.detail);
+        let detail = profile.target.secrets.excerpt(&tried.detail);
         visit.features.push(Seen {
             feature,
             result: FeatureResult { name: feature.to_string(), outcome: tried.outcome, detail },
@@ -134,18 +135,19 @@ async fn visit(runner: &Runner<'_>, revision: Revision) -> Visit {
 }
 
 impl ReleaseEvidence {
-    pub fn conclude(self, ground: &Ground, store: &Store) -> Release {
+    pub fn conclude(self, profile: &ServerProfile, store: &Store) -> Release {
         let Self { labels, visits } = self;
-        let revisions: Vec<_> = visits.into_iter().map(|one| one.conclude(ground, store)).collect();
+        let revisions: Vec<_> =
+            visits.into_iter().map(|one| one.conclude(profile, store)).collect();
         let accepted =
             || revisions.iter().filter(|support| support.accepted).map(|support| support.revision);
-        let sessions = ground.lanes.iter().any(|lane| lane.subject.policy.sessions);
+        let sessions = profile.corpora.iter().any(|corpus| corpus.subject.policy.sessions);
         let mut lifecycle = Vec::new();
         lifecycle
             .extend(accepted().any(Revision::is_modern).then(|| "per-request metadata".to_owned()));
         let handshake = format!("initialize{}", if sessions { ", with sessions" } else { "" });
         lifecycle.extend(accepted().any(|revision| !revision.is_modern()).then_some(handshake));
-        let info = &ground.probed.probe.target;
+        let info = &profile.probed.probe.target;
         Release {
             protocol_revision: accepted().next().unwrap_or(info.protocol),
             sdk_version: labels.sdk_version,
@@ -153,16 +155,16 @@ impl ReleaseEvidence {
             host_builds: labels.host_builds,
             transport: info.transport,
             lifecycle,
-            capabilities: ground.probed.probe.capabilities.clone(),
-            tools: ground.probed.survey.tools.clone(),
-            calls: ground.call_outcomes(),
+            capabilities: profile.probed.probe.capabilities.clone(),
+            tools: profile.probed.survey.tools.clone(),
+            calls: profile.call_outcomes(),
             revisions,
         }
     }
 }
 
 impl Visit {
-    fn conclude(self, ground: &Ground, store: &Store) -> Support {
+    fn conclude(self, profile: &ServerProfile, store: &Store) -> Support {
         // A feature fails only by what was confirmed.
         let confirmed = |Seen { result, cause, .. }: &Seen| match cause {
             Some(cause) if store.finding_for(cause).is_none() => FeatureResult {
@@ -175,7 +177,7 @@ impl Visit {
         let mut features: Vec<_> = self.features.iter().map(confirmed).collect();
         let calls = features.iter_mut().find(|one| one.name == Feature::Calls.to_string());
         let hung =
-            ground.call_outcomes().into_iter().find(|(_, one)| *one == CallOutcome::Unanswered);
+            profile.call_outcomes().into_iter().find(|(_, one)| *one == CallOutcome::Unanswered);
         if let Some((calls, (tool, _))) =
             calls.filter(|one| one.outcome == FeatureOutcome::Works).zip(hung)
         {
@@ -184,13 +186,17 @@ impl Visit {
         }
         // Replicas that are named one by one may have a sticky balancer before them in real use.
         let loses_sessions = !self.revision.is_modern()
-            && ground.ways.len() == 1
+            && profile.transports.len() == 1
             && store.findings().any(|one| one.violation.breaks(ResponseRule::Affinity));
         let fails = loses_sessions && !features.is_empty()
             || features.iter().any(|feature| feature.outcome == FeatureOutcome::Fails);
         Support {
             revision: self.revision,
-            advertised: ground.setting.advertised.iter().any(|date| date == self.revision.as_str()),
+            advertised: profile
+                .setting
+                .advertised
+                .iter()
+                .any(|date| date == self.revision.as_str()),
             accepted: self.is_accepted,
             works: if fails { Some(false) } else { self.serves_calls() },
             features,

@@ -77,7 +77,7 @@ async fn replay_one(runner: &Runner<'_>, finding: &Finding) -> Result<bool, Unte
     }
     let rule = AnyRule::find(&finding.rule)
         .ok_or_else(|| unusable("this version of mcpvolley does not have its rule".to_owned()))?;
-    if !runner.ground.policy.revisions.contains(&case.revision()) {
+    if !runner.profile.policy.revisions.contains(&case.revision()) {
         let why = format!("the server does not speak {}", case.revision());
         return Err(Untested::new(Reason::NotApplicable, why));
     }

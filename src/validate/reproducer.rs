@@ -11,7 +11,7 @@ use super::{
     peer::Entry,
 };
 use crate::{
-    client::Way,
+    client::TransportConfig,
     input::{Context, Secrets},
     shell::{self, Part},
     targets::Program,
@@ -27,12 +27,12 @@ const EXPLANATIONS: [(&str, &str); 2] = [
 ];
 const WITHHELD: &str = "echo 'No command can be shown: a secret is part of its syntax.'";
 
-pub fn reproducer(transcript: &[Entry], way: &Way, secrets: &Secrets) -> String {
+pub fn reproducer(transcript: &[Entry], transport: &TransportConfig, secrets: &Secrets) -> String {
     let writer = Writer { secrets, transcript, variables: RefCell::default() };
-    let lines = match way {
-        Way::Stdio(program) => writer.pipeline(program),
-        Way::Sse(endpoint) => writer.event_stream(endpoint),
-        Way::Http(_) => writer.requests(),
+    let lines = match transport {
+        TransportConfig::Stdio(program) => writer.pipeline(program),
+        TransportConfig::Sse(endpoint) => writer.event_stream(endpoint),
+        TransportConfig::Http(_) => writer.requests(),
     };
     let lines = with_variables_named(lines, &writer.variables.take());
     // The whole result is redacted once more when it is saved, which knows nothing of quoting.

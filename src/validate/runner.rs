@@ -13,9 +13,9 @@ use super::{
     Options,
     cases::{Case, Step, Trial},
     findings::{AnyRules, Evidence, FindingStore, Suspect, Tally, Untested},
-    ground::Ground,
     link::End,
-    peer::{Entry, Patience, Peer},
+    peer::{Entry, Peer, WaitPolicy},
+    profile::ServerProfile,
 };
 use crate::protocol::{
     Revision,
@@ -37,7 +37,7 @@ const EXCLUSIVE_BATCH: usize = 2000;
 pub type Store = FindingStore<Case, Vec<Entry>>;
 
 pub struct Runner<'g> {
-    pub ground: &'g Ground,
+    pub profile: &'g ServerProfile,
     pub options: &'g Options,
     pub tally: RefCell<Tally>,
     pub store: RefCell<Store>,
@@ -64,16 +64,16 @@ pub enum Budget {
 type Seats<'g> = BTreeMap<(Revision, bool), (Peer<'g>, VecDeque<Step>)>;
 
 impl<'g> Runner<'g> {
-    pub fn new(ground: &'g Ground, options: &'g Options) -> Self {
+    pub fn new(profile: &'g ServerProfile, options: &'g Options) -> Self {
         let (tally, store, silences, ignored, drawn, claimed) = Default::default();
-        Self { ground, options, tally, store, silences, ignored, drawn, claimed }
+        Self { profile, options, tally, store, silences, ignored, drawn, claimed }
     }
 
     pub fn workers(&self) -> usize {
-        if self.ground.copies.is_exclusive {
+        if self.profile.copies.is_exclusive {
             return 1;
         }
-        self.options.concurrency.unwrap_or(if self.ground.is_http() { 8 } else { 2 })
+        self.options.concurrency.unwrap_or(if self.profile.is_http() { 8 } else { 2 })
     }
 
     /// `paused` is called after each epoch but the last, while no case is in flight.
@@ -83,7 +83,7 @@ impl<'g> Runner<'g> {
         budget: Budget,
         paused: impl Fn(),
     ) {
-        let is_exclusive = self.ground.copies.is_exclusive;
+        let is_exclusive = self.profile.copies.is_exclusive;
         let batch = if is_exclusive { EXCLUSIVE_BATCH } else { 1 };
         let source = RefCell::new(by_revision(source, batch).peekable());
         let (limit, mut left) = match budget {
@@ -118,7 +118,7 @@ impl<'g> Runner<'g> {
     async fn leave(&self, seats: &mut Seats<'g>) {
         let leave = async |(_, (mut peer, history)): (_, (Peer<'g>, _))| {
             // Only this process can show that it survived its last case.
-            if !self.ground.is_http() && !self.is_down() {
+            if !self.profile.is_http() && !self.is_down() {
                 self.warm(&mut peer, &history).await;
             }
             peer.close().await;
@@ -168,7 +168,7 @@ impl<'g> Runner<'g> {
         let (mut peer, mut history) = match seated {
             Some(seat) => seat,
             None => {
-                if self.ground.copies.is_exclusive {
+                if self.profile.copies.is_exclusive {
                     Box::pin(self.leave(seats)).await;
                 }
                 Box::pin(self.seat(&trial)).await?
@@ -176,8 +176,8 @@ impl<'g> Runner<'g> {
         };
         let (mut evidence, mut is_suspect) = (None::<Evidence>, false);
         for (place, step) in trial.steps.iter().enumerate() {
-            let patience = Patience::Brisk { ignored: self.ignored.get() };
-            let Some(judged) = peer.step(step, patience).await else { continue };
+            let wait_policy = WaitPolicy::Brisk { ignored: self.ignored.get() };
+            let Some(judged) = peer.step(step, wait_policy).await else { continue };
             if matches!(judged.answer.end, End::Silence) {
                 self.note_silence(judged.faults);
                 Box::pin(self.follow_up_silence(&mut peer, step, &judged)).await;
@@ -221,7 +221,7 @@ impl<'g> Runner<'g> {
     async fn seat(&self, trial: &Trial) -> Result<(Peer<'g>, VecDeque<Step>), Untested> {
         let (mut peer, history) = (self.peer_for(trial).await?, VecDeque::new());
         peer.transcript = None;
-        if !trial.is_opening && !self.ground.is_http() {
+        if !trial.is_opening && !self.profile.is_http() {
             self.warm(&mut peer, &history).await;
         }
         Ok((peer, history))
@@ -229,30 +229,30 @@ impl<'g> Runner<'g> {
 
     /// A new peer, after any handshake that the trial does not leave out or make itself.
     pub async fn peer_for(&self, trial: &Trial) -> Result<Peer<'g>, Untested> {
-        let ground = self.ground;
+        let profile = self.profile;
         match trial.steps.first() {
-            Some(step) if !ground.is_shareable(step) => {
-                Peer::connect(ground, trial.revision, &ground.ways[0]).await
+            Some(step) if !profile.is_shareable(step) => {
+                Peer::connect(profile, trial.revision, &profile.transports[0]).await
             }
-            _ => Peer::open_with(ground, trial.revision, self.needs_answers(trial)).await,
+            _ => Peer::open_with(profile, trial.revision, self.needs_answers(trial)).await,
         }
     }
 
     fn needs_answers(&self, trial: &Trial) -> bool {
-        let lane = self.ground.lane(trial.revision);
-        lane.is_some_and(|lane| trial.steps.iter().any(|step| lane.needs_answers(step)))
+        let corpus = self.profile.corpus(trial.revision);
+        corpus.is_some_and(|corpus| trial.steps.iter().any(|step| corpus.needs_answers(step)))
     }
 
     /// A request that is known to be served.
     pub fn good_step(&self, revision: Revision) -> Option<Step> {
-        Some(self.ground.lane(revision)?.stocks.first()?.step(Vec::new()))
+        Some(self.profile.corpus(revision)?.entries.first()?.step(Vec::new()))
     }
 
     /// Whether a good request is served, after the steps of `history`.
     async fn warm(&self, peer: &mut Peer<'g>, history: &VecDeque<Step>) -> bool {
         let revision = peer.subject.revision;
         let Some(step) = self.good_step(revision) else { return true };
-        let Some(judged) = peer.step(&step, Patience::Full).await else { return true };
+        let Some(judged) = peer.step(&step, WaitPolicy::Full).await else { return true };
         // A banner comes only before the first answer.
         let trial = Trial { revision, steps: vec![step], is_opening: history.is_empty() };
         self.suspect(&Case::Trial(trial), &judged.evidence, history, 0);

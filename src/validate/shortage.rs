@@ -13,8 +13,8 @@ tokio::task_local! {
     static ALARM: mpsc::UnboundedSender<String>;
 }
 
-/// What `work` gives, or what this machine ran out of. All that calls [`outlast`] must run in it.
-pub async fn unless_short<T>(work: impl Future<Output = T>) -> Result<T, String> {
+/// What `work` gives, or what this machine ran out of. All that calls [`retry_if_exhausted`] must run in it.
+pub async fn abort_if_exhausted<T>(work: impl Future<Output = T>) -> Result<T, String> {
     let (alarm, mut raised) = mpsc::unbounded_channel();
     tokio::select! {
         outcome = ALARM.scope(alarm, work) => Ok(outcome),
@@ -23,7 +23,7 @@ pub async fn unless_short<T>(work: impl Future<Output = T>) -> Result<T, String>
 }
 
 /// Tries again while this machine is short. If that lasts, it never returns, so nothing is judged by it.
-pub async fn outlast<T>(
+pub async fn retry_if_exhausted<T>(
     mut attempt: impl AsyncFnMut() -> Result<T, transport::Error>,
 ) -> Result<T, transport::Error> {
     let mut tries = 1;

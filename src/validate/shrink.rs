@@ -10,7 +10,7 @@ use super::{
         triage::{self, Control, Dismissal},
     },
     liveness::server_down,
-    peer::{Entry, Patience, Peer},
+    peer::{Entry, Peer, WaitPolicy},
     runner::Runner,
 };
 use crate::protocol::rules::Reason;
@@ -59,7 +59,7 @@ impl Runner<'_> {
         }
         let mut peer = match case {
             Case::Trial(trial) => self.peer_for(trial).await?,
-            Case::Feature { revision, .. } => Peer::open(self.ground, *revision).await?,
+            Case::Feature { revision, .. } => Peer::open(self.profile, *revision).await?,
         };
         let evidence = match case {
             Case::Trial(trial) => play(&mut peer, trial).await,
@@ -136,7 +136,7 @@ async fn play(peer: &mut Peer<'_>, trial: &Trial) -> Result<Evidence, Untested> 
     let unsendable = || Untested::new(Reason::NotApplicable, "it cannot be sent to this server");
     let (last, earlier) = trial.steps.split_last().ok_or_else(unsendable)?;
     for step in earlier {
-        let judged = peer.step(step, Patience::BRISK).await;
+        let judged = peer.step(step, WaitPolicy::BRISK).await;
         // The last step may go wrong only after this one has been read.
         if let Some(judged) = judged.filter(|one| one.obstacle().is_some() && !one.lost_session()) {
             return Err(judged.failure("an earlier request"));
@@ -145,7 +145,7 @@ async fn play(peer: &mut Peer<'_>, trial: &Trial) -> Result<Evidence, Untested> 
             return Err(unsendable());
         }
     }
-    let judged = peer.ask(last, Patience::Full).await.ok_or_else(unsendable)?;
+    let judged = peer.ask(last, WaitPolicy::Full).await.ok_or_else(unsendable)?;
     if judged.obstacle().is_some() {
         return Err(judged.failure("it"));
     }
@@ -174,7 +174,7 @@ async fn is_served(peer: &mut Peer<'_>, step: &Step, control: Control) -> Result
         Control::WholeRetry => (Step { round: step.round, ..plain }, CONTROLS),
     };
     for _ in 0..times {
-        match peer.ask(&request, Patience::Full).await {
+        match peer.ask(&request, WaitPolicy::Full).await {
             Some(judged) if judged.obstacle().is_some() => {
                 return Err(judged.failure("its control"));
             }

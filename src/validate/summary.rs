@@ -9,9 +9,9 @@ use super::{
         Breach, Cause, Confirmed, Gap, Observations, Subject, Tally, Untested, decide,
         triage::Dismissal,
     },
-    ground::Ground,
     health::Calls,
     peer::Entry,
+    profile::ServerProfile,
     release::ReleaseEvidence,
     reproducer::reproducer,
     runner::{Runner, Store},
@@ -41,10 +41,10 @@ pub struct Summary {
 
 impl Summary {
     /// Starts the summary of `check` or `fuzz` with what calibration could not test.
-    pub fn begin_suite(&mut self, ground: &Ground) {
+    pub fn begin_suite(&mut self, profile: &ServerProfile) {
         self.calls_tools = true;
-        self.omissions.extend(ground.unmutated());
-        self.gaps.extend(ground.gaps.iter().cloned());
+        self.omissions.extend(profile.unmutated());
+        self.gaps.extend(profile.gaps.iter().cloned());
     }
 
     pub fn document(
@@ -53,10 +53,10 @@ impl Summary {
         elapsed: Duration,
         kind: fn(Box<Validation>) -> Body,
     ) -> Document {
-        let (ground, options) = (runner.ground, runner.options);
+        let (profile, options) = (runner.profile, runner.options);
         let (store, tally) = (runner.store.borrow(), runner.tally.borrow());
         if self.calls_tools {
-            self.add_tool_gaps(ground);
+            self.add_tool_gaps(profile);
         }
         self.gaps.extend(unverified(runner, &store));
         let audit = self.audit.as_ref().and_then(|audit| audit.conclude(&store));
@@ -87,15 +87,15 @@ impl Summary {
         let verdict = decide(&observed, options.fail_on.unwrap_or(Level::Must));
 
         let sentence = |mut gap: Gap| {
-            gap.why.detail = ground.target.secrets.excerpt(&gap.why.detail);
+            gap.why.detail = profile.target.secrets.excerpt(&gap.why.detail);
             gap.to_string()
         };
         let missing_evidence: Vec<_> = verdict.missing.into_iter().map(sentence).collect();
-        let mut untested = [&missing_evidence[..], &ground.omissions, &self.omissions].concat();
+        let mut untested = [&missing_evidence[..], &profile.omissions, &self.omissions].concat();
         let no_calls = verdict.left_out.iter().find(|gap| gap.subject == Subject::Calls).cloned();
         untested.extend(verdict.left_out.into_iter().map(sentence));
-        let mut target = ground.probed.probe.target.clone();
-        target.protocol = ground.revisions[0];
+        let mut target = profile.probed.probe.target.clone();
+        target.protocol = profile.revisions[0];
         if self.release.is_none() {
             target.era = target.protocol.era();
         }
@@ -105,7 +105,7 @@ impl Summary {
             cases: tally.cases,
             elapsed_s: elapsed.as_secs_f64(),
             seed: self.seed,
-            named_tools: ground.named_arguments(),
+            named_tools: profile.named_arguments(),
             behind_proxy: options.behind_proxy,
             findings,
             fixed: self.fixed,
@@ -114,30 +114,30 @@ impl Summary {
             untested,
             missing_evidence,
             audit,
-            release: self.release.map(|release| release.conclude(ground, &store)),
+            release: self.release.map(|release| release.conclude(profile, &store)),
         };
-        let mut warnings = ground.probed.warnings.clone();
+        let mut warnings = profile.probed.warnings.clone();
         warnings.extend(self.shortage.map(|shortage| {
             let message = format!("Ended early, through no fault of the server: {shortage}.");
             Warning::new("local_resources", message)
         }));
         warnings.extend(no_calls.map(|gap| Warning::new("no_call_succeeded", sentence(gap))));
-        warnings.extend(unanswered_tools(ground));
+        warnings.extend(unanswered_tools(profile));
         warnings.extend(unconfirmed(&store).into_iter().chain(refused(&tally)));
         Document::new(kind(Box::new(validation)), verdict.status, warnings)
     }
 
     /// Each named tool that went untested, or else all the tools, if all did.
-    fn add_tool_gaps(&mut self, ground: &Ground) {
-        let tools = &ground.health.borrow().tools;
+    fn add_tool_gaps(&mut self, profile: &ServerProfile) {
+        let tools = &profile.health.borrow().tools;
         let mut gaps = Vec::new();
-        for name in ground.named.keys() {
+        for name in profile.named.keys() {
             let unsent = Untested::new(Reason::OwnLimit, "no call of it could be sent");
             let why = tools.get(name).map_or(Some(unsent), Calls::shortfall);
             gaps.extend(why.map(|why| why.of(Subject::NamedTool(name.clone()))));
         }
         let shortfalls = tools.iter().map(|(name, calls)| Some((name, calls.shortfall()?)));
-        let all = shortfalls.collect::<Option<Vec<_>>>().filter(|_| ground.named.is_empty());
+        let all = shortfalls.collect::<Option<Vec<_>>>().filter(|_| profile.named.is_empty());
         let worst = all.into_iter().flatten().max_by_key(|(_, why)| why.reason.is_obstacle());
         let is_broken =
             |calls: &Calls| calls.outcome() == Some(CallOutcome::Failed) && !calls.has_other_ending;
@@ -172,14 +172,14 @@ fn unverified(runner: &Runner<'_>, store: &Store) -> Vec<Gap> {
     gaps
 }
 
-fn unanswered_tools(ground: &Ground) -> Option<Warning> {
-    let mut outcomes = ground.call_outcomes();
+fn unanswered_tools(profile: &ServerProfile) -> Option<Warning> {
+    let mut outcomes = profile.call_outcomes();
     outcomes.retain(|_, outcome| *outcome == CallOutcome::Unanswered);
     let names: Vec<_> = outcomes.keys().map(|name| format!("{name:.60}")).collect();
     let message = format!(
         "These tools answered no valid call within the timeout of {:?}: {}. Look in the server's \
         log for a hang, raise --timeout, or give other arguments with --tool and --args.",
-        ground.target.timeout,
+        profile.target.timeout,
         names.join(", ")
     );
     (!names.is_empty()).then(|| Warning::new("tool_unanswered", message))
@@ -203,7 +203,7 @@ fn refused(tally: &Tally) -> Option<Warning> {
 
 fn finding(runner: &Runner<'_>, confirmed: &Confirmed<Case, Vec<Entry>>) -> Finding {
     let Confirmed { case, violation, transcript } = confirmed;
-    let secrets = &runner.ground.target.secrets;
+    let secrets = &runner.profile.target.secrets;
     // A message that was indented JSON is mostly spaces.
     let squeezed = |line| secrets.excerpt(line).split_whitespace().collect::<Vec<_>>().join(" ");
     let observed = violation.observed.lines().map(squeezed);
@@ -218,7 +218,7 @@ fn finding(runner: &Runner<'_>, confirmed: &Confirmed<Case, Vec<Entry>>) -> Find
         specification: violation.address(case.revision()),
         expected: secrets.excerpt(&violation.expected),
         observed: observed.take(12).collect::<Vec<_>>().join("\n"),
-        reproducer: reproducer(transcript, &runner.ground.ways[0], secrets),
+        reproducer: reproducer(transcript, &runner.profile.transports[0], secrets),
         case: serde_json::to_value(case).expect("a case is plain data"),
     }
 }

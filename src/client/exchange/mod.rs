@@ -13,7 +13,7 @@ pub(super) use refusal::demand;
 use refusal::refusal;
 pub(super) use resume::DEFAULT_RETRY;
 
-use super::{Fault, Trace, session::Session};
+use super::{RequestError, Trace, session::Session};
 use crate::{
     protocol::{
         Failure, Revision,
@@ -52,7 +52,7 @@ impl Exchange<'_> {
         call: &mut Call,
         mut now: Instant,
         conclude: impl FnOnce(&mut Call, Ending<'_>, Option<&Head>, &mut Vars) -> T,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, RequestError> {
         let (mirrored, body) = call.request(&self.session.dialect, self.id);
         let headers = [
             self.session.headers(),

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::Exchange;
 use crate::{
-    client::{Fault, session::stream::resume_from},
+    client::{RequestError, session::stream::resume_from},
     protocol::Failure,
     transport::{self, Incoming, Request, Verb},
 };
@@ -28,24 +28,24 @@ impl Exchange<'_> {
         ended: Incoming,
         error: Option<transport::Error>,
         last: &mut Option<Resumption>,
-    ) -> Result<Incoming, Fault> {
+    ) -> Result<Incoming, RequestError> {
         let is_final =
             matches!(error, Some(transport::Error::Invalid(_) | transport::Error::Exhausted(_)));
-        let fault = error.map_or_else(
+        let error = error.map_or_else(
             || Failure::protocol("the reply ended without a response").into(),
-            Fault::from,
+            RequestError::from,
         );
         let events = ended.response().and_then(|response| response.body().events());
         let (Some(events), Some(http), false) =
             (events, self.link.http(), is_final || self.session.dialect.revision().is_modern())
         else {
-            return Err(fault);
+            return Err(error);
         };
         if let Some(id) = events.last_id() {
             last.get_or_insert_default().header = resume_from(id);
         }
         let Some(last) = last.as_mut().filter(|last| last.count < MAX_RESUMPTIONS) else {
-            return Err(fault);
+            return Err(error);
         };
         (last.count, last.retry) = (last.count + 1, events.retry().or(last.retry));
         if let Incoming::Http(response) = ended {
@@ -56,7 +56,7 @@ impl Exchange<'_> {
             Ok(stream) if stream.head().is_success() && stream.body().events().is_some() => {
                 Ok(Incoming::Http(stream))
             }
-            _ => Err(fault),
+            _ => Err(error),
         }
     }
 }

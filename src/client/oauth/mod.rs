@@ -31,14 +31,14 @@ pub(super) async fn authorize(
     oauth: &OAuth,
     url: &Url,
 ) -> Result<Bearer, Error> {
-    let (target, patience) = (Arc::clone(&context.target), context.patience());
-    let fetcher = Fetcher { target: &target, deadline: Instant::now() + patience };
+    let (target, time_limit) = (Arc::clone(&context.target), context.time_limit());
+    let fetcher = Fetcher { target: &target, deadline: Instant::now() + time_limit };
     let explain = |why| context.error(format!("cannot get an OAuth token: {why}"));
     let mut grant = discovery::grant(fetcher, oauth, url).await.map_err(explain)?;
     let token = grant.request_token(fetcher).await.map_err(explain)?;
     let (bearer, issuer) = Bearer::new(&token.value);
     let first_failure = Some(warn_of_failure(context));
-    let renewal = Renewal { target, grant, issuer, patience, first_failure };
+    let renewal = Renewal { target, grant, issuer, time_limit, first_failure };
     let keep = move || {
         crate::transport::runtime().map(|runtime| runtime.block_on(renewal.keep_fresh(token.life)))
     };
@@ -65,7 +65,7 @@ struct Renewal {
     target: Arc<Target>,
     grant: Grant,
     issuer: Issuer,
-    patience: Duration,
+    time_limit: Duration,
     first_failure: Option<oneshot::Sender<String>>,
 }
 
@@ -78,7 +78,7 @@ impl Renewal {
         };
         let mut wait = gap(life);
         while self.issuer.is_wanted((Instant::now() + wait).into()).await {
-            let deadline = Instant::now() + self.patience;
+            let deadline = Instant::now() + self.time_limit;
             match self.grant.request_token(Fetcher { target: &self.target, deadline }).await {
                 Ok(token) => {
                     self.issuer.publish(Some(&token.value));

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{AFFINITY_TRIES, Session};
 use crate::{
-    client::{Fault, Trace, exchange::demand},
+    client::{RequestError, Trace, exchange::demand},
     protocol::{ErrorClass, Failure, call::Call, negotiate::Heard, reply::Ending, tree},
     transport,
     wire::Head,
@@ -34,12 +34,12 @@ impl Session {
             }
             let heard = match outcome {
                 Ok(said) => return Ok(said),
-                Err(Fault::Transport(transport::Error::Lost(detail))) => Heard::Gone(detail),
+                Err(RequestError::Transport(transport::Error::Lost(detail))) => Heard::Gone(detail),
                 Err(
-                    Fault::Transport(transport::Error::Invalid(detail))
-                    | Fault::Failed(Failure { detail, .. }),
+                    RequestError::Transport(transport::Error::Invalid(detail))
+                    | RequestError::Failed(Failure { detail, .. }),
                 ) => Heard::Invalid(detail),
-                Err(Fault::Transport(error)) => return Err(error),
+                Err(RequestError::Transport(error)) => return Err(error),
             };
             return Ok(Said { heard, head: None });
         }

@@ -4,7 +4,7 @@ use std::{future::poll_fn, rc::Rc};
 
 use super::{Said, Session};
 use crate::{
-    client::{Fault, answer::answer_all},
+    client::{RequestError, answer::answer_all},
     protocol::{
         Dialect, Failure, Revision, call::Call, dialect::INITIALIZED, negotiate::after_initialize,
     },
@@ -30,7 +30,7 @@ impl Session {
         mut self,
         said: &Said,
         pinned: Option<Revision>,
-    ) -> Result<Rc<Self>, Fault> {
+    ) -> Result<Rc<Self>, RequestError> {
         let revision =
             after_initialize(&said.heard, pinned).map_err(|why| Failure::new(said.class(), why))?;
         self.dialect = Dialect::new(revision, self.dialect.capabilities().clone());

@@ -12,7 +12,7 @@ use std::{
 
 pub(super) use ask::Said;
 
-use super::{Context, Fault, Trace, context::ERRAND_PATIENCE, exchange::Exchange};
+use super::{Context, RequestError, Trace, context::ERRAND_TIMEOUT, exchange::Exchange};
 use crate::{
     protocol::{Dialect, ErrorClass, Failure, call::Call, reply::Ending},
     transport::{Background, Link, Questions, Request, Verb},
@@ -83,7 +83,7 @@ impl Session {
         call: &mut Call,
         trace: &mut Trace,
         conclude: impl FnOnce(Ending<'_>, Option<&Head>) -> T,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, RequestError> {
         let id = self.context.next_id();
         let mut exchange = Exchange {
             session: self,
@@ -100,7 +100,7 @@ impl Session {
     }
 
     /// Sends a message that gets no reply.
-    pub async fn tell(&self, request: &Request<'_>) -> Result<(), Fault> {
+    pub async fn tell(&self, request: &Request<'_>) -> Result<(), RequestError> {
         let mut refusal = self.link.tell(request).await?;
         for _ in 1..AFFINITY_TRIES {
             if refusal != Some(404) || !self.is_remembered() {
@@ -132,14 +132,14 @@ impl Session {
     async fn delete(self: Rc<Self>) {
         let headers = [self.headers()];
         let request = Request::bare(Verb::Delete, &headers);
-        let why = match tokio::time::timeout(ERRAND_PATIENCE, self.link.tell(&request)).await {
+        let why = match tokio::time::timeout(ERRAND_TIMEOUT, self.link.tell(&request)).await {
             // With 404 it is over already, and with 405 the server ends its sessions itself.
             Ok(Ok(None | Some(404 | 405))) => return,
             Ok(Ok(Some(status))) => format!("its DELETE got HTTP {status}"),
             Ok(Err(error)) => format!("its DELETE failed: {}", self.context.quote(&error)),
             Err(_) => {
                 self.context.deletes_hang.set(true);
-                format!("its DELETE got no answer in {} s", ERRAND_PATIENCE.as_secs())
+                format!("its DELETE got no answer in {} s", ERRAND_TIMEOUT.as_secs())
             }
         };
         let message = format!(

@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    experiment::{Error, Rig},
+    experiment::{Error, Testbed},
     load::{Collector, Measured, Supervisor},
     scenario::{Load, Pace, Plan},
     targets::Address,
@@ -35,12 +35,17 @@ pub enum Drained {
 
 /// The plan's warm-up and a moment of its closed loop, or of one caller if it has a rate.
 /// Returns its calls per second too.
-pub fn pilot(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<(Measured, f64), Error> {
+pub fn pilot(
+    testbed: &mut Testbed,
+    plan: &Plan,
+    time_limit: Duration,
+) -> Result<(Measured, f64), Error> {
     let callers =
         if plan.load.pace == Pace::Closed { plan.load.stages[0].from as usize } else { 1 };
     let length = plan.load.duration().min(MAX_PILOT);
     let load = Load { warmup: plan.load.warmup, ..closed(plan, callers, length) };
-    let measured = rig.generator.run_under(&mut Stragglers(length + patience), &load, &mut ())?;
+    let measured =
+        testbed.generator.run_under(&mut Stragglers(length + time_limit), &load, &mut ())?;
     let measurement = &measured.measurement;
     // Little's law gives the rate of calls that outlast the window.
     let mean_s = measurement.latency_us.summary().mean.unwrap_or(f64::INFINITY) / 1e6;
@@ -55,22 +60,22 @@ pub fn pilot(rig: &mut Rig, plan: &Plan, patience: Duration) -> Result<(Measured
 /// Sends a few calls at a time until they stop getting quicker, and until each of the `awaited`
 /// steps of the scenario has succeeded again. A rare one may have a queue of its own.
 pub fn drain(
-    rig: &mut Rig,
+    testbed: &mut Testbed,
     plan: &Plan,
-    patience: Duration,
+    time_limit: Duration,
     mut awaited: Vec<usize>,
 ) -> Result<Drained, Error> {
-    rig.restore()?;
+    testbed.restore()?;
     let replicas = match &plan.target.address {
-        Address::Stdio(program) if rig.target().addresses.len() == 1 => program.processes,
-        _ => rig.target().addresses.len(),
+        Address::Stdio(program) if testbed.target().addresses.len() == 1 => program.processes,
+        _ => testbed.target().addresses.len(),
     };
     let probes = replicas.max(MIN_PROBES);
-    let load = Load { calls: Some(probes as u64), ..closed(plan, probes, patience) };
-    let deadline = Instant::now() + plan.target.timeout.max(patience);
+    let load = Load { calls: Some(probes as u64), ..closed(plan, probes, time_limit) };
+    let deadline = Instant::now() + plan.target.timeout.max(time_limit);
     let (mut latest, mut lacked) = (None::<Idle>, None);
-    while Instant::now() < deadline && !rig.generator.is_stopped() {
-        let measured = rig.generator.run_under(&mut Stragglers(patience), &load, &mut ())?;
+    while Instant::now() < deadline && !testbed.generator.is_stopped() {
+        let measured = testbed.generator.run_under(&mut Stragglers(time_limit), &load, &mut ())?;
         lacked = shortage(&measured);
         let measured = measured.measurement;
         awaited

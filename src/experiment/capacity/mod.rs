@@ -1,17 +1,17 @@
 //! The highest rate that a target sustains within the thresholds.
 
 mod calls;
-mod climb;
 mod gauge;
-mod ladder;
+mod rate_selector;
 mod record;
+mod search;
 mod step;
 mod trend;
 
 use tokio_util::sync::CancellationToken;
 
-pub(super) use self::{climb::Climb, record::Found};
-use super::{Error, Hosting, Progress, Rig};
+pub(super) use self::{record::Found, search::CapacitySearch};
+use super::{Error, Hosting, Progress, Testbed};
 use crate::{
     result::{Body, Capacity, Document, Status},
     scenario::Plan,
@@ -28,8 +28,8 @@ pub fn capacity(
     progress: Progress,
 ) -> Result<Document, Error> {
     check(plan)?;
-    let mut rig = Rig::new(plan, hosting, stop)?;
-    let target = rig.target().clone();
+    let mut testbed = Testbed::new(plan, hosting, stop)?;
+    let target = testbed.target().clone();
     let document = |Found { search, at_capacity, warnings }, is_partial| {
         let status = if is_partial { Status::Interrupted } else { search.status() };
         let (target, name) = (target.clone(), plan.name.clone());
@@ -38,7 +38,7 @@ pub fn capacity(
     };
     let mut tell =
         |line: &str, found: &dyn Fn() -> Found| progress(line, &|| document(found(), true));
-    let mut climb = Climb::new(&mut rig, plan, &mut tell);
+    let mut climb = CapacitySearch::new(&mut testbed, plan, &mut tell);
     climb.search(None, max_rate)?;
     climb.fill_curve()?;
     Ok(document(climb.finish(), stop.is_cancelled()))

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::ladder::bracket;
+use super::rate_selector::bracket;
 use crate::{
     load::{Measured, first_of_each},
-    result::{Limit, Measurement, Outcome, Search, Step, Warning, judge},
+    result::{Limit, Measurement, Search, Step, StepOutcome, Warning, judge},
     scenario::Plan,
     stats::{Threshold, Unit},
 };
@@ -75,7 +75,7 @@ impl Record {
     fn reason(&self, high: Option<f64>) -> String {
         let (limit, why) = &self.ending;
         let fits_limit = |step: &&Step| {
-            (step.outcome == Outcome::GeneratorGaveOut) == (*limit == Limit::Generator)
+            (step.outcome == StepOutcome::GeneratorGaveOut) == (*limit == Limit::Generator)
         };
         let failures =
             self.steps.iter().filter(|step| Some(step.rate) == high && !step.is_sustained());

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     load::Collector,
     protocol::ErrorClass,
-    result::{CallStats, Event, Judgement, Measurement, Outcome, Status, Step, judge},
+    result::{CallStats, Event, Judgement, Measurement, Status, Step, StepOutcome, judge},
     stats::{Metric, Threshold, Unit},
 };
 
@@ -23,11 +23,11 @@ const NOTABLE_STALL: f64 = 0.05;
 const UNQUEUED: f64 = 1.5;
 
 /// Follows a step, and ends it as soon as waiting can teach nothing more.
-pub struct Referee<'a> {
+pub struct StepMonitor<'a> {
     /// Those that each step has to meet.
     thresholds: &'a [Threshold],
     length_s: f64,
-    patience: Duration,
+    time_limit: Duration,
     trend: Trend,
     /// One for each call, if the scenario has several.
     calls: Vec<CallHistory>,
@@ -37,12 +37,12 @@ pub struct Referee<'a> {
     cancelled_before: Option<Vec<u64>>,
 }
 
-impl<'a> Referee<'a> {
-    /// Replies are awaited for `patience` after the step's end, and then count as timed out.
-    pub fn new(thresholds: &'a [Threshold], length: Duration, patience: Duration) -> Self {
+impl<'a> StepMonitor<'a> {
+    /// Replies are awaited for `time_limit` after the step's end, and then count as timed out.
+    pub fn new(thresholds: &'a [Threshold], length: Duration, time_limit: Duration) -> Self {
         let (trend, calls, queued, cancelled_before) = Default::default();
         let length_s = length.as_secs_f64();
-        Self { thresholds, length_s, patience, trend, calls, queued, cancelled_before }
+        Self { thresholds, length_s, time_limit, trend, calls, queued, cancelled_before }
     }
 
     pub fn review(&mut self, so_far: &Collector) -> ControlFlow<()> {
@@ -57,7 +57,7 @@ impl<'a> Referee<'a> {
             middle_s > self.length_s / 2.0
                 && (self.trend.has_fallen_behind() || is_call_behind)
                 && self.completed() < HOPELESS
-        } else if middle_s > self.length_s + self.patience.as_secs_f64() {
+        } else if middle_s > self.length_s + self.time_limit.as_secs_f64() {
             let calls = so_far.tally().calls.iter();
             self.cancelled_before = Some(calls.map(|call| call.totals.cancelled).collect());
             true
@@ -99,7 +99,7 @@ impl<'a> Referee<'a> {
         let ok_per_second = measured.totals.ok as f64 / measured.window_s;
         Step {
             rate,
-            outcome: failure.as_ref().map_or(Outcome::Sustained, |failure| failure.0),
+            outcome: failure.as_ref().map_or(StepOutcome::Sustained, |failure| failure.0),
             throughput: match failure {
                 None => ok_per_second * self.trend.completed,
                 Some(_) => measured.throughput,
@@ -112,7 +112,11 @@ impl<'a> Referee<'a> {
         }
     }
 
-    fn failure(&self, measured: &Measurement, idle_service_us: u64) -> Option<(Outcome, String)> {
+    fn failure(
+        &self,
+        measured: &Measurement,
+        idle_service_us: u64,
+    ) -> Option<(StepOutcome, String)> {
         let judgements = judge(&self.with_stragglers_timed_out(measured), self.thresholds);
         let first = |status, of_errors: bool| {
             let is_meant =
@@ -120,10 +124,10 @@ impl<'a> Referee<'a> {
             let mut judged = judgements.iter().filter(is_meant).filter(|one| one.status == status);
             judged.find_map(|one| Some(missed(&one.threshold, one.observed?.0, measured)))
         };
-        let by_generator = |why: String| (Outcome::GeneratorGaveOut, why);
+        let by_generator = |why: String| (StepOutcome::GeneratorGaveOut, why);
         let capped = || connection_cap(measured, idle_service_us).map(by_generator);
         if let Some(errors) = first(Status::Failed, true) {
-            return Some((Outcome::MissedThreshold, errors));
+            return Some((StepOutcome::MissedThreshold, errors));
         }
         if let Some(unsteady) = self.unsteadiness(measured) {
             return exhaustion(measured)
@@ -133,28 +137,28 @@ impl<'a> Referee<'a> {
                 .or(Some(unsteady));
         }
         if let Some(slow) = first(Status::Failed, false) {
-            return capped().or(Some((Outcome::MissedThreshold, slow)));
+            return capped().or(Some((StepOutcome::MissedThreshold, slow)));
         }
         let doubtful = first(Status::Inconclusive, false)?;
         Some(by_generator(format!("{doubtful} only through the generator's lag or dropped calls")))
     }
 
-    fn unsteadiness(&self, measured: &Measurement) -> Option<(Outcome, String)> {
+    fn unsteadiness(&self, measured: &Measurement) -> Option<(StepOutcome, String)> {
         let (of_call, climb) = match self.bottleneck() {
             Some((name, queue)) => (format!(" for `{name}`"), queue.climb),
             None if self.trend.has_fallen_behind() => (String::new(), None),
             None if measured.totals.ok == 0 => {
-                return Some((Outcome::FellBehind, "no call succeeded".to_owned()));
+                return Some((StepOutcome::FellBehind, "no call succeeded".to_owned()));
             }
             None => (String::new(), Some(self.trend.climb?)),
         };
         let Some(climb) = climb else {
             let share = Unit::Share.show((self.completed() * 1000.0).floor() / 1000.0);
             let reason = format!("completed {share} of what was scheduled{of_call}");
-            return Some((Outcome::FellBehind, reason));
+            return Some((StepOutcome::FellBehind, reason));
         };
         let [from, to] = <[u64; 2]>::from(climb).map(|us| Unit::Microseconds.show(us as f64));
-        Some((Outcome::LatencyClimbed, format!("latency{of_call} climbed from {from} to {to}")))
+        Some((StepOutcome::LatencyClimbed, format!("latency{of_call} climbed from {from} to {to}")))
     }
 
     /// A pause of the generator's machine that is long enough to explain an unsteady step.

@@ -1,13 +1,13 @@
 //! The capacity at each number of replicas.
 
-mod supply;
+mod replica_source;
 
 use tokio_util::sync::CancellationToken;
 
-pub use self::supply::{Resize, Supply};
+pub use self::replica_source::{ReplicaSource, Resize};
 use super::{
     Error, Progress,
-    capacity::{self, Climb, Found},
+    capacity::{self, CapacitySearch, Found},
 };
 use crate::{
     load::first_of_each,
@@ -22,7 +22,7 @@ const UNEVEN: f64 = 1.25;
 /// Searches as `capacity` does, at each of `counts`.
 pub fn scale(
     plan: &Plan,
-    supply: &Supply,
+    replica_source: &ReplicaSource,
     counts: &[usize],
     max_rate: Option<f64>,
     stop: &CancellationToken,
@@ -32,10 +32,10 @@ pub fn scale(
     counts.sort_unstable();
     counts.dedup();
     capacity::check(plan)?;
-    supply.check(plan, &counts)?;
+    replica_source.check(plan, &counts)?;
     let mut curve = Curve {
         plan,
-        supply,
+        replica_source,
         max_rate,
         stop,
         target: None,
@@ -63,7 +63,7 @@ pub fn scale(
 #[derive(Clone)]
 struct Curve<'a> {
     plan: &'a Plan,
-    supply: &'a Supply,
+    replica_source: &'a ReplicaSource,
     max_rate: Option<f64>,
     stop: &'a CancellationToken,
     target: Option<TargetInfo>,
@@ -74,8 +74,8 @@ struct Curve<'a> {
 impl Curve<'_> {
     fn add_point(&mut self, count: usize, progress: Progress) -> Result<(), Error> {
         let name = Unit::count(count as u64, "replica");
-        let mut rig = self.supply.rig(self.plan, count, self.stop)?;
-        self.target = Some(rig.target().clone());
+        let mut testbed = self.replica_source.testbed(self.plan, count, self.stop)?;
+        self.target = Some(testbed.target().clone());
         let mut tell = |line: &str, found: &dyn Fn() -> Found| {
             progress(&format!("{name}, {line}"), &|| {
                 let mut curve = self.clone();
@@ -83,7 +83,7 @@ impl Curve<'_> {
                 curve.document(Status::Interrupted)
             });
         };
-        let mut climb = Climb::new(&mut rig, self.plan, &mut tell);
+        let mut climb = CapacitySearch::new(&mut testbed, self.plan, &mut tell);
         climb.search(self.guess(count), self.max_rate)?;
         let found = climb.finish();
         self.record(count, found);
@@ -92,8 +92,8 @@ impl Curve<'_> {
 
     fn record(&mut self, count: usize, Found { search, at_capacity, mut warnings }: Found) {
         let name = Unit::count(count as u64, "replica");
-        let is_blind =
-            matches!(self.supply, Supply::Resized(_)) && self.plan.target.replica_header.is_none();
+        let is_blind = matches!(self.replica_source, ReplicaSource::Resized(_))
+            && self.plan.target.replica_header.is_none();
         let by_replica = at_capacity.filter(|_| !is_blind).map(|measured| measured.tally.replicas);
         let point = Point::new(count, search, by_replica.unwrap_or_default(), self.points.first());
         warnings.extend(balance(&point));

@@ -10,8 +10,8 @@ use tokio::task::JoinSet;
 
 use crate::{
     load::{
-        gate::Seat,
-        schedule::{self, Lane},
+        in_flight::Permit,
+        schedule::{self, Partition},
         worker::{Start, Worker},
     },
     scenario::Load,
@@ -24,12 +24,12 @@ const PAUSE_AFTER_REFUSAL: Duration = Duration::from_millis(10);
 pub async fn closed_loop(
     worker: &Rc<Worker>,
     load: &Rc<Load>,
-    lane: Lane,
+    partition: Partition,
     ranks: impl Iterator<Item = usize>,
     first_number: u64,
 ) -> u64 {
-    let number = Rc::new(Cell::new(first_number + lane.index));
-    let quota = Rc::new(Cell::new(load.calls.map_or(u64::MAX, |calls| lane.share(calls))));
+    let number = Rc::new(Cell::new(first_number + partition.index));
+    let quota = Rc::new(Cell::new(load.calls.map_or(u64::MAX, |calls| partition.share(calls))));
     let mut callers = JoinSet::new();
     for rank in ranks {
         let (worker, load, number, quota) =
@@ -51,9 +51,9 @@ pub async fn closed_loop(
                     {
                         return;
                     }
-                    let number = number.replace(number.get() + lane.count);
+                    let number = number.replace(number.get() + partition.count);
                     let finish = worker
-                        .flow(&mut caller, Seat::default(), number, Start::Now { is_measured })
+                        .flow(&mut caller, Permit::default(), number, Start::Now { is_measured })
                         .await;
                     worker.recorder.borrow_mut().flow_ended(now, finish.at);
                     now = finish.at;

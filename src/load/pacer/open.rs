@@ -11,9 +11,9 @@ use super::saturation::Saturation;
 use crate::{
     client::Caller,
     load::{
-        gate::Seat,
-        recorder::{Outcome, Timing},
-        schedule::{Arrivals, Lane},
+        in_flight::Permit,
+        recorder::{CallOutcome, Timing},
+        schedule::{Arrivals, Partition},
         worker::{Start, Worker},
     },
     result::Event,
@@ -29,14 +29,19 @@ const MAX_FLOWS: usize = 100_000;
 const BURST: usize = 64;
 
 /// Starts this worker's flows at their planned times. Returns the next unused flow number.
-pub async fn open_loop(worker: &Rc<Worker>, load: &Load, lane: Lane, first_number: u64) -> u64 {
+pub async fn open_loop(
+    worker: &Rc<Worker>,
+    load: &Load,
+    partition: Partition,
+    first_number: u64,
+) -> u64 {
     let mut pacer = Pacer {
         worker,
         callers: Rc::default(),
         backlog: VecDeque::new(),
         saturation: Saturation::new(),
     };
-    let mut arrivals = Arrivals::new(load, lane, first_number).peekable();
+    let mut arrivals = Arrivals::new(load, partition, first_number).peekable();
     let (mut vars, mut next_number) = (Vars::default(), first_number);
     while !worker.is_stopped() {
         let now = Instant::now();
@@ -74,16 +79,16 @@ pub async fn open_loop(worker: &Rc<Worker>, load: &Load, lane: Lane, first_numbe
             Some(next) => tokio::select! {
                 biased;
                 () = worker.client.context().timer.sleep_until(next) => {}
-                () = worker.gate.pacer_woken(!pacer.backlog.is_empty()) => {}
+                () = worker.in_flight.pacer_woken(!pacer.backlog.is_empty()) => {}
             },
         }
     }
     for Waiting { timing, .. } in pacer.backlog.drain(..) {
-        worker.recorder.borrow_mut().ended(&timing, &Outcome::Cancelled, None, Instant::now());
+        worker.recorder.borrow_mut().ended(&timing, &CallOutcome::Cancelled, None, Instant::now());
     }
     pacer.callers.are_awaited.set(true);
     while pacer.callers.busy.get() > 0 {
-        worker.gate.pacer_woken(false).await;
+        worker.in_flight.pacer_woken(false).await;
     }
     next_number
 }
@@ -118,15 +123,15 @@ impl Pacer<'_> {
         let mut recorder = self.worker.recorder.borrow_mut();
         recorder.scheduled(&timing);
         if self.backlog.is_empty()
-            && let Some(seat) = self.seat()
+            && let Some(permit) = self.permit()
         {
-            self.start(seat, number, Start::Planned { timing, waited: false });
+            self.start(permit, number, Start::Planned { timing, waited: false });
         } else if self.backlog.len() < MAX_BACKLOG {
             recorder.count(Event::WaitedForConnection, &timing);
             let paused_before = self.worker.pauses.read(now);
             self.backlog.push_back(Waiting { number, timing, paused_before });
         } else {
-            recorder.ended(&timing, &Outcome::Dropped(Event::DroppedAtBacklogLimit), None, now);
+            recorder.ended(&timing, &CallOutcome::Dropped(Event::DroppedAtBacklogLimit), None, now);
         }
     }
 
@@ -137,13 +142,13 @@ impl Pacer<'_> {
         {
             worker.recorder.borrow_mut().ended(
                 &timing,
-                &Outcome::Dropped(Event::DroppedAtDeadline),
+                &CallOutcome::Dropped(Event::DroppedAtDeadline),
                 None,
                 now,
             );
         }
         while let Some(&Waiting { number, mut timing, paused_before }) = self.backlog.front()
-            && let Some(seat) = self.seat()
+            && let Some(permit) = self.permit()
         {
             self.backlog.pop_front();
             // A worker with no time to spare frees its connections late, so the wait is its own doing.
@@ -152,25 +157,25 @@ impl Pacer<'_> {
             } else {
                 timing.lag += worker.pauses.read(now) - paused_before;
             }
-            self.start(seat, number, Start::Planned { timing, waited: true });
+            self.start(permit, number, Start::Planned { timing, waited: true });
         }
     }
 
-    fn seat(&self) -> Option<Seat> {
-        (self.callers.busy.get() < MAX_FLOWS).then(|| self.worker.gate.try_enter())?
+    fn permit(&self) -> Option<Permit> {
+        (self.callers.busy.get() < MAX_FLOWS).then(|| self.worker.in_flight.try_enter())?
     }
 
-    fn start(&self, seat: Seat, number: u64, start: Start) {
+    fn start(&self, permit: Permit, number: u64, start: Start) {
         let (worker, callers) = (Rc::clone(self.worker), Rc::clone(&self.callers));
         callers.busy.update(|busy| busy + 1);
         tokio::task::spawn_local(async move {
             let mut caller = callers.idle.borrow_mut().pop().unwrap_or_else(|| worker.new_caller());
-            worker.flow(&mut caller, seat, number, start).await;
+            worker.flow(&mut caller, permit, number, start).await;
             callers.idle.borrow_mut().push(caller);
             if callers.busy.replace(callers.busy.get() - 1) == MAX_FLOWS
                 || callers.are_awaited.get()
             {
-                worker.gate.wake_pacer();
+                worker.in_flight.wake_pacer();
             }
         });
     }

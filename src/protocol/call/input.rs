@@ -3,7 +3,7 @@
 use std::{borrow::Cow, time::Duration};
 
 use super::{Call, Next, echo};
-use crate::protocol::{Failure, Raw, dialect::push_members, reply::Outcome};
+use crate::protocol::{Failure, Raw, dialect::push_members, reply::ResultFields};
 
 /// The most times that one call answers a server's questions.
 pub const MAX_INPUT_ROUNDS: u32 = 32;
@@ -20,7 +20,7 @@ impl<F: FnMut(&str, Option<Raw<'_>>, &mut Vec<u8>) -> Result<Duration, Failure>>
 impl Call {
     pub(super) fn give_input<'a>(
         &mut self,
-        result: &Outcome<'_>,
+        result: &ResultFields<'_>,
         answerer: impl Answerer,
     ) -> Result<Next<'a>, Failure> {
         if result.input_requests.is_none() && result.request_state.is_none() {

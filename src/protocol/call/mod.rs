@@ -13,7 +13,7 @@ use task::Task;
 use super::{
     Dialect, Failure,
     dialect::{BEFORE_ID, members, open_params, push_members, standard_headers},
-    reply::{Ending, Outcome, ResultType},
+    reply::{Ending, ResultFields, ResultType},
 };
 
 /// The most that a state, cursor, task id or question's key may hold: every call in flight keeps copies.
@@ -151,7 +151,7 @@ impl Call {
         }
     }
 
-    fn turn_page<'a>(&mut self, result: Outcome<'a>) -> Result<Next<'a>, Failure> {
+    fn turn_page<'a>(&mut self, result: ResultFields<'a>) -> Result<Next<'a>, Failure> {
         let Some(cursor) = next_cursor(&result, &mut self.pages)? else {
             return Ok(Next::Done(Ending::Result(result)));
         };
@@ -170,7 +170,7 @@ fn echo<'a>(name: &str, text: &'a str) -> Result<&'a str, Failure> {
 }
 
 /// The cursor of the page after this one, counting pages against the limit.
-pub fn next_cursor(page: &Outcome<'_>, pages: &mut u32) -> Result<Option<String>, Failure> {
+pub fn next_cursor(page: &ResultFields<'_>, pages: &mut u32) -> Result<Option<String>, Failure> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Page {

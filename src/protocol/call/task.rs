@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Answerer, Call, Next, echo, input::Questions};
 use crate::protocol::{
     ErrorClass, Failure, Raw,
-    reply::{Ending, Outcome, RpcError},
+    reply::{Ending, ResultFields, RpcError},
 };
 
 /// For a task that suggests no interval.
@@ -23,7 +23,10 @@ pub struct Task {
 }
 
 impl Call {
-    pub(super) fn accept_task<'a>(&mut self, handle: &Outcome<'_>) -> Result<Next<'a>, Failure> {
+    pub(super) fn accept_task<'a>(
+        &mut self,
+        handle: &ResultFields<'_>,
+    ) -> Result<Next<'a>, Failure> {
         let state = handle.read::<TaskState>()?;
         let interval = state.interval().unwrap_or(DEFAULT_POLL_INTERVAL);
         self.become_request("tasks/get", &json!({"taskId": echo("taskId", &state.task_id)?}));
@@ -33,7 +36,7 @@ impl Call {
 
     pub(super) fn follow_task<'a>(
         &mut self,
-        reply: &Outcome<'a>,
+        reply: &ResultFields<'a>,
         answerer: impl Answerer,
     ) -> Result<Next<'a>, Failure> {
         let task = self.task.as_mut().expect("only a task is followed");
@@ -52,7 +55,7 @@ impl Call {
             }
             (TaskStatus::Working, ..) => Ok(Next::Wait(task.interval)),
             (TaskStatus::Completed, Some(result), ..) => {
-                Ok(Next::Done(Ending::Result(Outcome::parse(result.text())?)))
+                Ok(Next::Done(Ending::Result(ResultFields::parse(result.text())?)))
             }
             (TaskStatus::Failed, _, Some(error), _) => {
                 Ok(Next::Done(Ending::Error(RpcError::read(error)?)))

@@ -15,7 +15,7 @@ use super::{
 /// One JSON-RPC message from a server.
 #[derive(Debug)]
 pub enum Message<'a> {
-    Result { id: Raw<'a>, result: Outcome<'a> },
+    Result { id: Raw<'a>, result: ResultFields<'a> },
     Error { id: Option<Raw<'a>>, error: RpcError<'a> },
     Request { id: Raw<'a>, method: Cow<'a, str>, params: Option<Raw<'a>> },
     Notification { method: Cow<'a, str>, params: Option<Raw<'a>> },
@@ -23,7 +23,7 @@ pub enum Message<'a> {
 
 /// The members of a result that decide what happens next.
 #[derive(Debug, Default)]
-pub struct Outcome<'a> {
+pub struct ResultFields<'a> {
     pub result_type: Option<ResultType>,
     pub is_error: Option<bool>,
     pub content: Option<Raw<'a>>,
@@ -53,13 +53,13 @@ pub struct RpcError<'a> {
 #[derive(Debug)]
 pub enum Ending<'a> {
     /// A complete result, which may have `isError`.
-    Result(Outcome<'a>),
+    Result(ResultFields<'a>),
     Error(RpcError<'a>),
     /// An HTTP status outside 2xx with no JSON-RPC error, and what came with it.
     Status(u16, Cow<'a, str>),
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> ResultFields<'a> {
     /// The whole result object.
     pub fn json(&self) -> &'a str {
         self.json

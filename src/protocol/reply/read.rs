@@ -7,7 +7,7 @@ use serde::{
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
 
-use super::{Message, Outcome, ResultType, RpcError};
+use super::{Message, ResultFields, ResultType, RpcError};
 use crate::protocol::{
     Failure,
     json::{MAX_DEPTH, Raw, Scan, Scanner},
@@ -19,7 +19,7 @@ impl<'a> Message<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Failure> {
         let text = simdutf8::basic::from_utf8(bytes)
             .map_err(|_| invalid("it is not UTF-8", &String::from_utf8_lossy(bytes)))?;
-        let (mut reader, mut outcome) = (Reader::default(), Outcome::default());
+        let (mut reader, mut outcome) = (Reader::default(), ResultFields::default());
         let [mut version, mut id, mut method, mut params, mut result, mut error] = [None; 6];
         scan(text, |scanner| {
             scanner.object(
@@ -58,7 +58,7 @@ impl<'a> Message<'a> {
     }
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> ResultFields<'a> {
     /// Reads a result that stands alone, such as that of a finished task.
     pub fn parse(result: &'a str) -> Result<Self, Failure> {
         let (mut reader, mut outcome) = (Reader::default(), Self::default());
@@ -83,7 +83,7 @@ impl Reader {
     fn result<'a>(
         &mut self,
         scanner: &mut Scanner<'a>,
-        outcome: &mut Outcome<'a>,
+        outcome: &mut ResultFields<'a>,
     ) -> Scan<Raw<'a>> {
         let (mut result_type, mut is_error) = (None, None);
         let whole = scanner.object(
@@ -217,7 +217,8 @@ mod tests {
     #[test]
     fn half_an_emoji_does_not_cost_the_text_around_it() {
         let result =
-            Outcome::parse(r#"{"content":[{"text":"cut \ud83d\n\ud83d\ude00 \ud83d"}]}"#).unwrap();
+            ResultFields::parse(r#"{"content":[{"text":"cut \ud83d\n\ud83d\ude00 \ud83d"}]}"#)
+                .unwrap();
         assert_eq!(result.text().replace('\u{fffd}', ""), "cut \n😀 ");
     }
 

@@ -3,7 +3,7 @@
 use super::{measurement, processes, run};
 use crate::{
     report::outline::{Axis, Cell, Chart, Log, Mark, Outline, Table, Tone},
-    result::{Capacity, Limit, Outcome, Search, Status, Step},
+    result::{Capacity, Limit, Search, Status, Step, StepOutcome},
     stats::{Summary, Unit},
 };
 
@@ -86,8 +86,8 @@ fn table(steps: &[(u64, &Step)]) -> Table {
     let mut table = Table::new(["offered", "ok", "p50", "p99", "errors", "step", ""]);
     for (number, step) in steps {
         let tone = match step.outcome {
-            Outcome::Sustained => Tone::Good,
-            Outcome::GeneratorGaveOut => Tone::Doubtful,
+            StepOutcome::Sustained => Tone::Good,
+            StepOutcome::GeneratorGaveOut => Tone::Doubtful,
             _ => Tone::Bad,
         };
         table.row([

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{
     catalog,
     logic::{Call, Step},
-    outcome::Outcome,
+    outcome::ToolResult,
     question::{self, Answers, Question},
 };
 use crate::{
@@ -43,7 +43,7 @@ enum Next {
 }
 
 enum Ending {
-    Done(Outcome),
+    Done(ToolResult),
     InputRequired(Value),
     Task(Box<Call>, Abilities),
 }
@@ -85,7 +85,7 @@ impl Server {
         }))
     }
 
-    fn plan(&self, request: &Request<'_>) -> Result<Plan, Outcome> {
+    fn plan(&self, request: &Request<'_>) -> Result<Plan, ToolResult> {
         let fields = &request.fields;
         let name = catalog::NAMES[fields.tool.expect("the gate refuses an unknown tool")];
         let call = Call::parse(name, fields.arguments.map_or("{}", Raw::text))?;
@@ -99,9 +99,9 @@ impl Server {
                 |error| {
                     // Before 2026-07-28 there is no error code for it.
                     if modern {
-                        Outcome::RpcError(error)
+                        ToolResult::RpcError(error)
                     } else {
-                        Outcome::ToolError(error.message)
+                        ToolResult::ToolError(error.message)
                     }
                 },
             )?;
@@ -173,7 +173,7 @@ impl Server {
         client: Abilities,
         peer: &Peer,
         outbox: &Outbox,
-    ) -> Option<Outcome> {
+    ) -> Option<ToolResult> {
         let mut answers = Answers::new();
         loop {
             let questions = match call.step(client, &answers) {
@@ -183,7 +183,7 @@ impl Server {
             for question in questions {
                 match ask(&question, peer, outbox).await? {
                     Ok(answer) => answers.insert(question.key.to_owned(), answer),
-                    Err(cause) => return Some(Outcome::ToolError(cause)),
+                    Err(cause) => return Some(ToolResult::ToolError(cause)),
                 };
             }
             self.timer.sleep_until(Instant::now() + call.effort()).await;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::{Number, Value, json};
 
 use super::{
-    outcome::Outcome,
+    outcome::ToolResult,
     question::{Answers, Kind, Question},
 };
 use crate::{
@@ -71,14 +71,14 @@ pub enum Failure {
 
 pub enum Step {
     Ask(Vec<Question>),
-    Done(Outcome),
+    Done(ToolResult),
 }
 
 impl Call {
     /// `name` is a listed one. Wrong arguments are a tool error, which a model can act on.
-    pub fn parse(name: &str, arguments: &str) -> Result<Self, Outcome> {
+    pub fn parse(name: &str, arguments: &str) -> Result<Self, ToolResult> {
         serde_json::from_str(&[r#"{""#, name, r#"":"#, arguments, "}"].concat())
-            .map_err(|error| Outcome::ToolError(format!("invalid arguments: {error}")))
+            .map_err(|error| ToolResult::ToolError(format!("invalid arguments: {error}")))
     }
 
     /// Whether the client's capabilities matter, which spares a plain call from reading them.
@@ -96,7 +96,7 @@ impl Call {
     }
 
     pub fn step(&self, client: Abilities, answers: &Answers) -> Step {
-        let text = |text| Step::Done(Outcome::Text(text));
+        let text = |text| Step::Done(ToolResult::Text(text));
         match self {
             Self::Echo { message } => text(message.clone()),
             Self::Add { a, b } => text((i128::from(*a) + i128::from(*b)).to_string()),
@@ -113,7 +113,7 @@ impl Call {
                 _ => text("not booked".into()),
             },
             Self::Fail { kind } => fail(*kind),
-            Self::Count { text } => Step::Done(Outcome::Structured(
+            Self::Count { text } => Step::Done(ToolResult::Structured(
                 json!({"words": text.split_whitespace().count(), "characters": text.chars().count()}),
             )),
             Self::Consult { question } => consult(question, client, answers),
@@ -135,8 +135,8 @@ fn ask(key: &'static str, kind: Kind) -> Step {
 fn fail(kind: Failure) -> Step {
     const MESSAGE: &str = "failed as asked";
     Step::Done(match kind {
-        Failure::ToolError => Outcome::ToolError(MESSAGE.into()),
-        Failure::RpcError => Outcome::RpcError(RpcError::new(code::INTERNAL_ERROR, MESSAGE)),
+        Failure::ToolError => ToolResult::ToolError(MESSAGE.into()),
+        Failure::RpcError => ToolResult::RpcError(RpcError::new(code::INTERNAL_ERROR, MESSAGE)),
     })
 }
 
@@ -161,7 +161,7 @@ fn consult(question: &str, client: Abilities, answers: &Answers) -> Step {
     if let Some(consent) = answers.get("consent") {
         text += if consent.is_null() { "; consent: refused" } else { "; consent: given" };
     }
-    Step::Done(Outcome::Text(text))
+    Step::Done(ToolResult::Text(text))
 }
 
 /// JSON Schema counts `2.0` as an integer.

@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(Debug)]
-pub enum Outcome {
+pub enum ToolResult {
     Text(String),
     Structured(Value),
     ToolError(String),
@@ -33,7 +33,7 @@ struct Text<'a> {
     text: Cow<'a, str>,
 }
 
-impl Outcome {
+impl ToolResult {
     pub fn result(&self, revision: Revision) -> Result<CallToolResult<'_>, &RpcError> {
         let (text, structured) = match self {
             Self::Text(text) | Self::ToolError(text) => (text.into(), None),
@@ -56,7 +56,7 @@ impl Outcome {
     }
 }
 
-impl From<RpcError> for Outcome {
+impl From<RpcError> for ToolResult {
     fn from(error: RpcError) -> Self {
         Self::RpcError(error)
     }

@@ -7,21 +7,21 @@ use crate::{
     mutate::{Base, Declared, Form, Mutation, Payload},
     protocol::rules::{Faults, Level, Rule, Trait},
     validate::{
-        ground::Ground,
-        lane::{Lane, Stock},
+        corpus::{Corpus, CorpusEntry},
+        profile::ServerProfile,
     },
 };
 
 /// The cases of `check`: each mutation once, the sequences, and the openings that matter most.
-pub fn fixed(ground: &Ground) -> Vec<Trial> {
-    let each = |lane: &Lane| {
-        let mut trials = Singles::of(ground, lane).first;
+pub fn fixed(profile: &ServerProfile) -> Vec<Trial> {
+    let each = |corpus: &Corpus| {
+        let mut trials = Singles::of(profile, corpus).first;
         trials.retain(|trial| !trial.steps.iter().any(is_heavy));
-        trials.extend(sequences(lane));
-        trials.extend(openings(ground, lane).into_iter().take(ESSENTIAL_OPENINGS));
+        trials.extend(sequences(corpus));
+        trials.extend(openings(profile, corpus).into_iter().take(ESSENTIAL_OPENINGS));
         trials
     };
-    ground.lanes.iter().flat_map(each).collect()
+    profile.corpora.iter().flat_map(each).collect()
 }
 
 /// Each opening starts a process, which can take a second.
@@ -35,68 +35,73 @@ pub struct Singles {
 }
 
 impl Singles {
-    pub fn of(ground: &Ground, lane: &Lane) -> Self {
-        let mut first = lane.unserved.clone();
+    pub fn of(profile: &ServerProfile, corpus: &Corpus) -> Self {
+        let mut first = corpus.unserved.clone();
         let (mut rest, mut seen) = (Vec::new(), HashSet::new());
-        for stock in &lane.stocks {
-            let is_final = stock.round + 1 == stock.rounds;
-            for step in stock.singles().filter(|step| ground.is_shareable(step)) {
+        for corpus_entry in &corpus.entries {
+            let is_final = corpus_entry.round + 1 == corpus_entry.rounds;
+            for step in corpus_entry.singles().filter(|step| profile.is_shareable(step)) {
                 // Tampering shows only where a call would complete.
-                let is_new =
-                    seen.insert((step.request.mutations.clone(), is_final && stock.round > 0));
+                let is_new = seen
+                    .insert((step.request.mutations.clone(), is_final && corpus_entry.round > 0));
                 if is_new || step.request.mutations.is_empty() {
                     first.push(step);
                 } else if !is_heavy(&step) {
                     rest.push(step);
                 }
             }
-            let varied = named_variations(ground, stock);
-            if stock.round == 0 {
+            let varied = named_variations(profile, corpus_entry);
+            if corpus_entry.round == 0 {
                 rest.splice(..0, varied);
                 continue;
             }
-            let twisted = |twist| Step { twist: Some(twist), ..stock.step(Vec::new()) };
+            let twisted = |twist| Step { twist: Some(twist), ..corpus_entry.step(Vec::new()) };
             first.push(twisted(Twist::StaleResponses));
             let others = varied.into_iter().filter(|step| step.twist == Some(Twist::Doubtful));
             let other = others.rev().find(|step| !has_null(&step.request.base));
             first.extend(other.map(|other| twisted(Twist::StateOf(other.request.base))));
         }
         first.sort_by_key(is_heavy);
-        let alone = |steps: Vec<Step>| steps.into_iter().map(|step| lane.trial([step])).collect();
+        let alone = |steps: Vec<Step>| steps.into_iter().map(|step| corpus.trial([step])).collect();
         Self { first: alone(first), rest: alone(rest) }
     }
 }
 
 /// Two faults at once, for each pair of firm rules: a server may get each right only alone.
-pub fn pairs(ground: &Ground, lane: &Lane) -> Vec<Trial> {
-    let Some(stock) = lane.stocks.iter().find(|stock| stock.is_call()).or(lane.stocks.first())
+pub fn pairs(profile: &ServerProfile, corpus: &Corpus) -> Vec<Trial> {
+    let Some(corpus_entry) = corpus
+        .entries
+        .iter()
+        .find(|corpus_entry| corpus_entry.is_call())
+        .or(corpus.entries.first())
     else {
         return Vec::new();
     };
-    let mut examples = examples(lane, stock);
+    let mut examples = examples(corpus, corpus_entry);
     examples.retain(|(faults, step)| {
         let is_firm = |rule: Rule| rule.level() > Level::Note && !rule.is(Trait::Clouding);
-        faults.iter().all(is_firm) && ground.is_shareable(step)
+        faults.iter().all(is_firm) && profile.is_shareable(step)
     });
     let mutations: Vec<_> =
         examples.into_iter().flat_map(|(_, one)| one.request.mutations).collect();
     let with_later = |(index, one): (usize, &Mutation)| {
-        let pair = |other: &Mutation| lane.trial([stock.step(vec![one.clone(), other.clone()])]);
+        let pair =
+            |other: &Mutation| corpus.trial([corpus_entry.step(vec![one.clone(), other.clone()])]);
         mutations[index + 1..].iter().map(pair).collect::<Vec<_>>()
     };
     mutations.iter().enumerate().flat_map(with_later).collect()
 }
 
 /// Good and faulty requests in turn, which show a version or a capability that is remembered.
-pub fn sequences(lane: &Lane) -> Vec<Trial> {
+pub fn sequences(corpus: &Corpus) -> Vec<Trial> {
     let mut trials = Vec::new();
-    for stock in lane.stocks.iter().filter(|stock| stock.round == 0) {
+    for corpus_entry in corpus.entries.iter().filter(|corpus_entry| corpus_entry.round == 0) {
         let forgets =
             [Mutation::Version("1900-01-01".into()), Mutation::Capabilities(Declared::Nothing)];
         for mutation in forgets {
-            let (good, bad) = (stock.step(Vec::new()), stock.step(vec![mutation]));
-            if bad.request.build(&lane.subject, 1).is_some() {
-                trials.push(lane.trial([good.clone(), bad, good]));
+            let (good, bad) = (corpus_entry.step(Vec::new()), corpus_entry.step(vec![mutation]));
+            if bad.request.build(&corpus.subject, 1).is_some() {
+                trials.push(corpus.trial([good.clone(), bad, good]));
             }
         }
     }
@@ -104,33 +109,36 @@ pub fn sequences(lane: &Lane) -> Vec<Trial> {
 }
 
 /// Requests as the first line of a process, which many servers read in another way.
-pub fn openings(ground: &Ground, lane: &Lane) -> Vec<Trial> {
-    let Some(stock) = lane.stocks.first().filter(|_| !ground.is_http()) else { return Vec::new() };
+pub fn openings(profile: &ServerProfile, corpus: &Corpus) -> Vec<Trial> {
+    let Some(corpus_entry) = corpus.entries.first().filter(|_| !profile.is_http()) else {
+        return Vec::new();
+    };
     let handshake = |asks: &str| {
         Mutation::Form(Form::Handshake { asks: asks.into(), headers: false, meta: false })
     };
     let mut steps = Vec::from(
-        [handshake("1900-01-01"), Mutation::Method("ping".into())].map(|one| stock.step(vec![one])),
+        [handshake("1900-01-01"), Mutation::Method("ping".into())]
+            .map(|one| corpus_entry.step(vec![one])),
     );
-    if lane.subject.revision.is_modern() {
-        let mut examples = examples(lane, stock);
+    if corpus.subject.revision.is_modern() {
+        let mut examples = examples(corpus, corpus_entry);
         examples.sort_by_key(|(faults, _)| std::cmp::Reverse(faults.binding().map(Rule::level)));
         steps.extend(examples.into_iter().map(|(_, step)| step));
     }
-    steps.extend(stock.singles().filter(Step::needs_own_channel));
+    steps.extend(corpus_entry.singles().filter(Step::needs_own_channel));
     let mut seen = HashSet::new();
     steps.retain(|step| {
-        step.request.build(&lane.subject, 1).is_some()
+        step.request.build(&corpus.subject, 1).is_some()
             && seen.insert(step.request.mutations.clone())
     });
-    steps.into_iter().map(|step| Trial { is_opening: true, ..lane.trial([step]) }).collect()
+    steps.into_iter().map(|step| Trial { is_opening: true, ..corpus.trial([step]) }).collect()
 }
 
 /// The first single mutation that plants each set of faults.
-fn examples(lane: &Lane, stock: &Stock) -> Vec<(Faults, Step)> {
+fn examples(corpus: &Corpus, corpus_entry: &CorpusEntry) -> Vec<(Faults, Step)> {
     let mut seen = HashSet::from([Faults::NONE]);
-    let planted = stock.singles().filter(|step| !is_heavy(step)).filter_map(|step| {
-        let planted = step.request.build(&lane.subject, 1)?;
+    let planted = corpus_entry.singles().filter(|step| !is_heavy(step)).filter_map(|step| {
+        let planted = step.request.build(&corpus.subject, 1)?;
         let is_plain = planted.faults.binding().is_some_and(|rule| rule.level() <= planted.ceiling);
         (is_plain && seen.insert(planted.faults)).then_some((planted.faults, step))
     });
@@ -138,9 +146,10 @@ fn examples(lane: &Lane, stock: &Stock) -> Vec<(Faults, Step)> {
 }
 
 /// Only a tool that the user named gets arguments other than its usual ones.
-fn named_variations(ground: &Ground, stock: &Stock) -> Vec<Step> {
-    let tool = ground.tool(&stock.base).filter(|tool| ground.named.contains_key(&tool.name));
-    tool.map(|tool| arguments::vary(&stock.base, &tool.input_schema)).unwrap_or_default()
+fn named_variations(profile: &ServerProfile, corpus_entry: &CorpusEntry) -> Vec<Step> {
+    let tool =
+        profile.tool(&corpus_entry.base).filter(|tool| profile.named.contains_key(&tool.name));
+    tool.map(|tool| arguments::vary(&corpus_entry.base, &tool.input_schema)).unwrap_or_default()
 }
 
 fn has_null(base: &Base) -> bool {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{FeatureCheck, Flow, not_applicable, unsendable, untested};
 use crate::{
-    client::Way,
+    client::TransportConfig,
     input::looks_secret,
     protocol::rules::{Level::*, Reason},
     targets::Target,
@@ -13,13 +13,13 @@ use crate::{
         cases::Step,
         findings::{Detail, ResponseRule},
         link::{Answer, End},
-        peer::{Patience, Peer},
+        peer::{Peer, WaitPolicy},
     },
 };
 
 impl FeatureCheck<'_, '_> {
     pub(super) async fn credentials(&mut self) -> Flow {
-        let target = &self.peer.ground.target;
+        let target = &self.peer.profile.target;
         let (secret, headers): (Vec<_>, _) =
             target.headers.iter().cloned().partition(|(name, _)| looks_secret(name));
         let endpoint =
@@ -29,7 +29,7 @@ impl FeatureCheck<'_, '_> {
             .url();
         let endpoint = Endpoint::new(url, &Target { headers, ..target.clone() })
             .map_err(|error| untested(Reason::OwnLimit, error))?;
-        let answer = self.as_stranger(&Way::Http(Arc::new(endpoint)), true).await?;
+        let answer = self.as_stranger(&TransportConfig::Http(Arc::new(endpoint)), true).await?;
         let fails = answer.result().is_none() || answer.is_tool_error();
         let is_denied = fails && answer.status().is_some_and(|status| status < 500);
         self.require(
@@ -42,8 +42,8 @@ impl FeatureCheck<'_, '_> {
     }
 
     pub(super) async fn handshake(&mut self) -> Flow {
-        let ground = self.peer.ground;
-        let answer = self.as_stranger(&ground.ways[0], false).await?;
+        let profile = self.peer.profile;
+        let answer = self.as_stranger(&profile.transports[0], false).await?;
         if let End::Exited { status, .. } = &answer.end {
             let how = (Should, Detail::Exit(status.clone()));
             self.require(
@@ -64,14 +64,15 @@ impl FeatureCheck<'_, '_> {
     }
 
     /// The answer to a good request on a new connection or process, or to the handshake before it.
-    async fn as_stranger(&mut self, way: &Way, greets: bool) -> Flow<Answer> {
+    async fn as_stranger(&mut self, transport: &TransportConfig, greets: bool) -> Flow<Answer> {
         let step = Step::plain(self.good_base()?);
         self.peer.make_way();
-        let mut stranger = Peer::connect(self.peer.ground, self.peer.subject.revision, way).await?;
+        let mut stranger =
+            Peer::connect(self.peer.profile, self.peer.subject.revision, transport).await?;
         let refusal = if greets { stranger.greet().await.err() } else { None };
         let answer = match refusal {
             Some(refusal) => Some(*refusal),
-            None => stranger.step(&step, Patience::BRISK).await.map(|judged| judged.answer),
+            None => stranger.step(&step, WaitPolicy::BRISK).await.map(|judged| judged.answer),
         };
         self.peer.transcript = stranger.transcript.take();
         stranger.close().await;

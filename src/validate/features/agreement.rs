@@ -6,7 +6,7 @@ use super::{FeatureCheck, Flow, catalogue::TOOLS, unsendable};
 use crate::{
     mutate::{Base, Form, Mutation},
     protocol::{negotiate::strings, rules::Level::*},
-    validate::{cases::Step, findings::ResponseRule, peer::Patience},
+    validate::{cases::Step, findings::ResponseRule, peer::WaitPolicy},
 };
 
 const SAME_BUILD: &str = "They probably run different builds or settings: finish the rollout, or \
@@ -75,7 +75,7 @@ impl FeatureCheck<'_, '_> {
             false => Step::with(Base::new("ping", json!({})), vec![Mutation::Form(handshake)]),
         };
         // A replica of another era refuses this, which is a difference like any other.
-        let judged = self.peer.ask(&hello, Patience::Full).await.ok_or_else(unsendable)?;
+        let judged = self.peer.ask(&hello, WaitPolicy::Full).await.ok_or_else(unsendable)?;
         if judged.obstacle().is_some() || judged.answer.status().is_none_or(|status| status >= 500)
         {
             return Err(judged.failure("a request to a replica").into());

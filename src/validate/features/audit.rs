@@ -38,11 +38,11 @@ pub struct AuditEvidence {
 }
 
 pub async fn audit(runner: &Runner<'_>, gaps: &mut Vec<Gap>) -> AuditEvidence {
-    let ground = runner.ground;
-    let is_asked = ground.ways.len() > 1 || ground.target.replica_header.is_some();
-    let mut seen = AuditEvidence { is_asked, is_http: ground.is_http(), ..Default::default() };
-    for (place, lane) in ground.lanes.iter().enumerate().filter(|_| ground.is_http()) {
-        let revision = lane.subject.revision;
+    let profile = runner.profile;
+    let is_asked = profile.transports.len() > 1 || profile.target.replica_header.is_some();
+    let mut seen = AuditEvidence { is_asked, is_http: profile.is_http(), ..Default::default() };
+    for (place, corpus) in profile.corpora.iter().enumerate().filter(|_| profile.is_http()) {
+        let revision = corpus.subject.revision;
         let is_wanted = |feature: &Feature| match feature {
             Feature::Agreement => place == 0,
             Feature::SharedState => revision.is_modern(),
@@ -69,7 +69,7 @@ pub async fn audit(runner: &Runner<'_>, gaps: &mut Vec<Gap>) -> AuditEvidence {
             seen.replicas.extend(tried.spread.replicas);
             // Where there is state, only its crossing counts.
             let is_state = feature == Feature::SharedState
-                || feature == Feature::Sessions && lane.subject.policy.sessions;
+                || feature == Feature::Sessions && corpus.subject.policy.sessions;
             if place == 0 && (is_state || feature == Feature::Agreement) {
                 (seen.crossings, seen.has_state) = (tried.spread.crossings, is_state);
             }
@@ -86,7 +86,7 @@ async fn try_part(
     if !runner.is_up(revision).await {
         return Err(server_down());
     }
-    let mut peer = Peer::open(runner.ground, revision).await?;
+    let mut peer = Peer::open(runner.profile, revision).await?;
     let tried = try_out(feature, &mut peer).await;
     peer.close().await;
     runner.record(&Case::Feature { revision, feature }, &tried.evidence);

@@ -11,22 +11,22 @@ use crate::{
     },
     stats::Unit,
     targets::{Address, Target},
-    validate::{cases, findings::ResponseRule, ground::rendered},
+    validate::{cases, findings::ResponseRule, profile::rendered},
     workload::{Script, Step},
 };
 
 impl FeatureCheck<'_, '_> {
     pub(super) async fn denials(&mut self) -> Flow {
-        let ground = self.peer.ground;
+        let profile = self.peer.profile;
         let workload =
-            ground.scenario.as_ref().ok_or_else(|| not_applicable("no scenario was given"))?;
+            profile.scenario.as_ref().ok_or_else(|| not_applicable("no scenario was given"))?;
         let mut target =
-            Target { protocol: Some(self.peer.subject.revision), ..ground.target.clone() };
+            Target { protocol: Some(self.peer.subject.revision), ..profile.target.clone() };
         if let Address::Http(urls) = &mut target.address {
             urls.truncate(1);
         }
         self.peer.make_way();
-        ground.copies.await_turn().await;
+        profile.copies.await_turn().await;
         let context = Context::new(Arc::new(target), 0, 1).map_err(unusable)?;
         let (survey, client) =
             Client::survey(&context, &workload.capabilities(), 1).await.map_err(unusable)?;
@@ -53,7 +53,7 @@ impl FeatureCheck<'_, '_> {
                     self.peer.note(&cases::Step::plain(request).request);
                 }
                 let outcome = tokio::time::timeout(
-                    self.peer.ground.target.timeout,
+                    self.peer.profile.target.timeout,
                     call(client, &mut caller, step),
                 )
                 .await;

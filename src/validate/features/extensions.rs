@@ -16,12 +16,12 @@ use crate::{
         cases::Step,
         findings::ResponseRule,
         link::Answer,
-        peer::{Patience, responses},
+        peer::{WaitPolicy, responses},
     },
 };
 
 /// A task that outlasts this is cancelled.
-const TASK_PATIENCE: Duration = Duration::from_secs(3);
+const TASK_TIMEOUT: Duration = Duration::from_secs(3);
 /// How many pages of tools are searched for one that has an app.
 const MAX_APP_PAGES: usize = 100;
 
@@ -37,15 +37,15 @@ impl FeatureCheck<'_, '_> {
             seen,
         )?;
         let declared = Mutation::Extension { id: meta::TASKS_EXTENSION.to_owned(), valid: true };
-        for stock in self.lane()?.calls() {
-            let start = Step::doubtful(stock.base.clone(), vec![declared.clone()]);
+        for corpus_entry in self.corpus()?.calls() {
+            let start = Step::doubtful(corpus_entry.base.clone(), vec![declared.clone()]);
             let Some(task) = self.start_task(&start).await? else { continue };
             let status = self.follow(&task).await?;
             let undeclared = Step::doubtful(
                 Base::new("tasks/get", task),
                 vec![Mutation::Capabilities(Declared::Nothing)],
             );
-            let answer = self.send(&undeclared, Patience::Full).await?;
+            let answer = self.send(&undeclared, WaitPolicy::Full).await?;
             // A finished task may have expired since, and either error is then right.
             let is_refused = matches!(
                 answer.code(),
@@ -67,7 +67,7 @@ impl FeatureCheck<'_, '_> {
 
     /// The params that name the task, if the call starts one.
     async fn start_task(&mut self, start: &Step) -> Flow<Option<Value>> {
-        let result = self.send(start, Patience::Full).await?.result();
+        let result = self.send(start, WaitPolicy::Full).await?.result();
         let Some(handle) = result.filter(|result| result["resultType"] == "task") else {
             return Ok(None);
         };
@@ -77,7 +77,7 @@ impl FeatureCheck<'_, '_> {
     }
 
     async fn follow(&mut self, task: &Value) -> Flow {
-        let give_up = Instant::now() + TASK_PATIENCE;
+        let give_up = Instant::now() + TASK_TIMEOUT;
         loop {
             let answer = self.attempt(Base::new("tasks/get", task.clone())).await?;
             // A balancer that does not route by `Mcp-Name` loses tasks through no fault of the server's.
@@ -164,7 +164,7 @@ impl FeatureCheck<'_, '_> {
         let capabilities =
             json!({"extensions": {meta::APPS_EXTENSION: {"mimeTypes": [APP_MIME_TYPE]}}});
         let declared = Mutation::Capabilities(Declared::Exactly(capabilities.to_string()));
-        self.send(&Step::doubtful(base, vec![declared]), Patience::Full).await
+        self.send(&Step::doubtful(base, vec![declared]), WaitPolicy::Full).await
     }
 }
 

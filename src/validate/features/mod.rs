@@ -17,11 +17,11 @@ use serde_json::Value;
 
 use super::{
     cases::Step,
+    corpus::Corpus,
     findings::{AnyRule, Cause, Detail, Evidence, ResponseRule, Untested, Violation},
-    ground::Ground,
-    lane::Lane,
     link::Answer,
-    peer::{Patience, Peer},
+    peer::{Peer, WaitPolicy},
+    profile::ServerProfile,
 };
 use crate::{
     mutate::{Base, DECOY},
@@ -57,13 +57,14 @@ pub enum Feature {
 
 impl Feature {
     /// Those of the release record.
-    pub fn of(revision: Revision, ground: &Ground) -> impl Iterator<Item = Self> {
+    pub fn of(revision: Revision, profile: &ServerProfile) -> impl Iterator<Item = Self> {
         use Feature::*;
         // With no handshake, a process cannot know which legacy revision is meant, so one stands for all.
-        let stands_for_era = ground.lanes.iter().any(|lane| lane.subject.revision == revision);
+        let stands_for_era =
+            profile.corpora.iter().any(|corpus| corpus.subject.revision == revision);
         let own = match revision.is_modern() {
             true => Some(Tasks),
-            false => (ground.is_http() || stands_for_era).then_some(Handshake),
+            false => (profile.is_http() || stands_for_era).then_some(Handshake),
         };
         let offered = [Discovery, Calls, Failures, Progress, Resources, Prompts, Completion];
         let more = [Subscriptions, Apps].into_iter().chain(own);
@@ -161,8 +162,8 @@ impl<'g> FeatureCheck<'_, 'g> {
     }
 
     /// Sends a step. A flaw of the envelope is noted, and an answer that is of no use halts.
-    async fn send(&mut self, step: &Step, patience: Patience) -> Flow<Answer> {
-        let judged = Box::pin(self.peer.ask(step, patience)).await;
+    async fn send(&mut self, step: &Step, wait_policy: WaitPolicy) -> Flow<Answer> {
+        let judged = Box::pin(self.peer.ask(step, wait_policy)).await;
         let mut judged = judged.ok_or_else(unsendable)?;
         if judged.obstacle().is_some() {
             let why = judged.failure(&step.request.base.method);
@@ -189,13 +190,13 @@ impl<'g> FeatureCheck<'_, 'g> {
     /// The result of a request that must be served.
     async fn result(&mut self, base: Base) -> Flow<Value> {
         let method = base.method.clone();
-        let answer = self.send(&Step::plain(base), Patience::Full).await?;
+        let answer = self.send(&Step::plain(base), WaitPolicy::Full).await?;
         answer.result().ok_or_else(|| answer.failure(&method).into())
     }
 
     /// The answer to a request that the server is free to refuse.
     async fn attempt(&mut self, base: Base) -> Flow<Answer> {
-        self.send(&Step::doubtful(base, Vec::new()), Patience::Full).await
+        self.send(&Step::doubtful(base, Vec::new()), WaitPolicy::Full).await
     }
 
     /// Halts with a violation of this level and detail if something wrong was `seen`.
@@ -220,29 +221,29 @@ impl<'g> FeatureCheck<'_, 'g> {
         self.peer.subject.revision.is_modern()
     }
 
-    fn lane(&self) -> Flow<&'g Lane> {
+    fn corpus(&self) -> Flow<&'g Corpus> {
         self.peer
-            .ground
-            .lane(self.peer.subject.revision)
+            .profile
+            .corpus(self.peer.subject.revision)
             .ok_or_else(|| untested(Reason::RequestFailed, "this era could not be opened"))
     }
 
     /// A call that is known to be served with no question, or else a listing.
     fn good_base(&self) -> Flow<Base> {
-        let lane = self.lane()?;
-        let stock = lane
+        let corpus = self.corpus()?;
+        let corpus_entry = corpus
             .calls()
-            .find(|stock| stock.rounds == 1 && !lane.asks(&stock.base))
-            .or(lane.stocks.first());
-        stock.map(|stock| stock.base.clone()).ok_or_else(nothing_served)
+            .find(|corpus_entry| corpus_entry.rounds == 1 && !corpus.asks(&corpus_entry.base))
+            .or(corpus.entries.first());
+        corpus_entry.map(|corpus_entry| corpus_entry.base.clone()).ok_or_else(nothing_served)
     }
 
     /// Why there is no tool call to work with.
     fn no_tool(&self) -> Halt {
-        let ground = self.peer.ground;
-        if ground.probed.survey.tools.is_empty() {
+        let profile = self.peer.profile;
+        if profile.probed.survey.tools.is_empty() {
             not_applicable("the server lists no tools")
-        } else if ground.health.borrow().tools.is_empty() {
+        } else if profile.health.borrow().tools.is_empty() {
             untested(Reason::NoToolAllowed, "no tool may be called")
         } else {
             untested(Reason::RequestFailed, "no tool call is served quickly")

@@ -31,25 +31,30 @@ impl Spread {
 impl FeatureCheck<'_, '_> {
     /// Each URL, or else the one URL many times.
     pub(super) fn endpoints(&self) -> Vec<Arc<Endpoint>> {
-        let all: Vec<_> =
-            self.peer.ground.ways.iter().filter_map(|way| way.endpoint().cloned()).collect();
+        let all: Vec<_> = self
+            .peer
+            .profile
+            .transports
+            .iter()
+            .filter_map(|transport| transport.endpoint().cloned())
+            .collect();
         if all.len() == 1 { vec![Arc::clone(&all[0]); TRIES] } else { all }
     }
 
     /// The replica that gave this answer, if there is a way to tell.
     pub(super) fn replica(&mut self, answer: &Answer) -> Option<String> {
-        let ground = self.peer.ground;
-        let named = ground
+        let profile = self.peer.profile;
+        let named = profile
             .target
             .replica_header
             .as_ref()
             .and_then(|name| answer.header(name))
-            .map(|name| format!("{:.100}", ground.target.secrets.redact(name)));
+            .map(|name| format!("{:.100}", profile.target.secrets.redact(name)));
         let url = self
             .peer
             .link
             .endpoint()
-            .filter(|_| ground.ways.len() > 1)
+            .filter(|_| profile.transports.len() > 1)
             .map(|endpoint| endpoint.url().to_string());
         let replica = named.or(url)?;
         self.spread.replicas.insert(replica.clone());

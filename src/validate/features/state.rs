@@ -6,7 +6,7 @@ use super::{FeatureCheck, Flow, nothing_served, replicas::TRIES, untested};
 use crate::{
     mutate::Base,
     protocol::rules::{Level::*, Reason},
-    validate::{findings::ResponseRule, peer::Patience},
+    validate::{findings::ResponseRule, peer::WaitPolicy},
 };
 
 const SAME_KEY: &str =
@@ -15,14 +15,14 @@ const AFFINITY: &str = "Route legacy clients by Mcp-Session-Id, keep sessions in
 
 impl FeatureCheck<'_, '_> {
     pub(super) async fn shared_state(&mut self) -> Flow {
-        let stock = self.lane()?.calls().find(|stock| stock.rounds > 1);
-        let base = &stock
+        let corpus_entry = self.corpus()?.calls().find(|corpus_entry| corpus_entry.rounds > 1);
+        let base = &corpus_entry
             .ok_or_else(|| {
                 untested(Reason::NoToolAllowed, "no tool that may be called asks for input")
             })?
             .base;
         let endpoints = self.endpoints();
-        let pairs: Vec<_> = match self.peer.ground.ways.len() {
+        let pairs: Vec<_> = match self.peer.profile.transports.len() {
             1 => endpoints.iter().zip(&endpoints).collect(),
             _ => endpoints
                 .iter()
@@ -86,11 +86,11 @@ impl FeatureCheck<'_, '_> {
     }
 
     pub(super) async fn sessions(&mut self) -> Flow {
-        let step = self.lane()?.stocks.first().ok_or_else(nothing_served)?.step(Vec::new());
+        let step = self.corpus()?.entries.first().ok_or_else(nothing_served)?.step(Vec::new());
         let (endpoints, mut lost, mut home, mut example) = (self.endpoints(), 0, None, None);
         for endpoint in &endpoints {
             self.peer.move_to(endpoint);
-            let Some(judged) = self.peer.step(&step, Patience::Full).await else { continue };
+            let Some(judged) = self.peer.step(&step, WaitPolicy::Full).await else { continue };
             if judged.obstacle().is_some() && !judged.lost_session() {
                 return Err(judged.failure(&step.request.base.method).into());
             }
@@ -118,7 +118,7 @@ impl FeatureCheck<'_, '_> {
         self.peer.transcript = example.or(self.peer.transcript.take());
         // Beside a modern era, sessions are the legacy clients' own cost.
         let level =
-            if self.peer.ground.lanes[0].subject.revision.is_modern() { Note } else { Should };
+            if self.peer.profile.corpora[0].subject.revision.is_modern() { Note } else { Should };
         let seen = (lost > 0)
             .then(|| format!("{lost} of {} requests in one session were refused", endpoints.len()));
         self.diagnose(

@@ -6,7 +6,7 @@ use super::{FeatureCheck, Flow, not_applicable};
 use crate::{
     mutate::Base,
     protocol::{meta, rules::Level::*},
-    validate::{cases::Step, findings::ResponseRule, link::End, peer::Patience},
+    validate::{cases::Step, findings::ResponseRule, link::End, peer::WaitPolicy},
 };
 
 impl FeatureCheck<'_, '_> {
@@ -38,7 +38,7 @@ impl FeatureCheck<'_, '_> {
     async fn listen(&mut self, filter: Map<String, Value>) -> Flow {
         let listen =
             Step::plain(Base::new("subscriptions/listen", json!({"notifications": filter})));
-        let answer = self.send(&listen, Patience::Attentive { subscribes: true }).await?;
+        let answer = self.send(&listen, WaitPolicy::Attentive { subscribes: true }).await?;
         // An error that has not ended the feature is a fair one, such as a missing capability.
         if answer.error().is_some() {
             return Err(answer.failure("subscriptions/listen").into());

@@ -15,29 +15,29 @@ use crate::{
         cases::{Step, Twist},
         findings::{ResponseRule, Untested},
         link::Answer,
-        peer::Patience,
+        peer::WaitPolicy,
     },
 };
 
 impl FeatureCheck<'_, '_> {
     pub(super) async fn calls(&mut self) -> Flow {
-        let (ground, lane) = (self.peer.ground, self.lane()?);
+        let (profile, corpus) = (self.peer.profile, self.corpus()?);
         let (mut served, mut failures) = (0, Vec::<Untested>::new());
-        for base in ground.calls() {
-            let stock = lane.calls().find(|stock| stock.base == base);
+        for base in profile.calls() {
+            let corpus_entry = corpus.calls().find(|corpus_entry| corpus_entry.base == base);
             let is_named =
-                ground.tool(&base).is_some_and(|tool| ground.named.contains_key(&tool.name));
+                profile.tool(&base).is_some_and(|tool| profile.named.contains_key(&tool.name));
             // A tool that was slow or failed in calibration gets the whole timeout if it matters.
             let has_waited = failures.iter().any(|why| why.reason == Reason::TimedOut);
-            if stock.is_none()
+            if corpus_entry.is_none()
                 && !is_named
-                && (lane.calls().next().is_some() || served > 0 || has_waited)
+                && (corpus.calls().next().is_some() || served > 0 || has_waited)
             {
                 continue;
             }
-            let round = stock.map_or(0, |stock| stock.rounds - 1);
+            let round = corpus_entry.map_or(0, |corpus_entry| corpus_entry.rounds - 1);
             let last = Step { round, ..Step::doubtful(base.clone(), Vec::new()) };
-            let answer = match self.send(&last, Patience::Full).await {
+            let answer = match self.send(&last, WaitPolicy::Full).await {
                 Err(Halt::Untested(why)) => {
                     failures.push(why);
                     continue;
@@ -75,11 +75,11 @@ impl FeatureCheck<'_, '_> {
     fn output(&mut self, base: &Base, result: &Value) -> Flow<()> {
         // The schemas are those of the newest revision, and an older one may wrap the same content.
         let spoken = self.peer.subject.revision;
-        let is_listed = spoken == self.peer.ground.probed.survey.info.protocol
+        let is_listed = spoken == self.peer.profile.probed.survey.info.protocol
             && spoken >= Revision::V2025_06_18;
         let schema = self
             .peer
-            .ground
+            .profile
             .tool(base)
             .and_then(|tool| tool.output_schema.as_ref())
             .filter(|_| is_listed);
@@ -103,18 +103,18 @@ impl FeatureCheck<'_, '_> {
     }
 
     pub(super) async fn failures(&mut self) -> Flow {
-        let calls: Vec<_> = self.lane()?.calls().map(|stock| &stock.base).collect();
+        let calls: Vec<_> = self.corpus()?.calls().map(|corpus_entry| &corpus_entry.base).collect();
         let first = (*calls.first().ok_or_else(|| self.no_tool())?).clone();
         let unknown = self
-            .send(&Step::with(first, vec![Mutation::Tool(String::new())]), Patience::Full)
+            .send(&Step::with(first, vec![Mutation::Tool(String::new())]), WaitPolicy::Full)
             .await?;
         let seen = (class(&unknown) == "success")
             .then(|| "a successful result for a tool that does not exist".to_owned());
         self.require(ResponseRule::Failure, (Should, "tool"), "error -32602", seen)?;
         let mut detail = format!("an unknown tool gives {}", class(&unknown));
-        let ground = self.peer.ground;
+        let profile = self.peer.profile;
         let requires = |base: &&&Base| {
-            ground.tool(base).is_some_and(|tool| tool.input_schema["required"][0].is_string())
+            profile.tool(base).is_some_and(|tool| tool.input_schema["required"][0].is_string())
         };
         if let Some(base) = calls.iter().find(requires) {
             let bare =
@@ -122,7 +122,7 @@ impl FeatureCheck<'_, '_> {
             let step = Step { twist: Some(Twist::InvalidArguments), ..Step::plain(bare) };
             detail += &format!(
                 ", a missing argument {}",
-                class(&self.send(&step, Patience::Full).await?)
+                class(&self.send(&step, WaitPolicy::Full).await?)
             );
         }
         Ok(detail)
@@ -130,10 +130,12 @@ impl FeatureCheck<'_, '_> {
 
     pub(super) async fn progress(&mut self) -> Flow {
         let mut count = 0;
-        for stock in self.lane()?.calls() {
-            let step =
-                Step::doubtful(stock.base.clone(), vec![Mutation::Extra(Extra::ProgressToken)]);
-            let answer = self.send(&step, Patience::Attentive { subscribes: false }).await?;
+        for corpus_entry in self.corpus()?.calls() {
+            let step = Step::doubtful(
+                corpus_entry.base.clone(),
+                vec![Mutation::Extra(Extra::ProgressToken)],
+            );
+            let answer = self.send(&step, WaitPolicy::Attentive { subscribes: false }).await?;
             let events =
                 answer.notices.iter().filter(|notice| notice["method"] == "notifications/progress");
             // On a shared channel, an earlier call's progress may still be arriving.
@@ -173,7 +175,7 @@ impl FeatureCheck<'_, '_> {
         let answer = self.attempt(good).await?;
         // The tool may decline to run twice, but something must be served.
         if answer.result().is_none() {
-            self.result(self.lane()?.stocks[0].base.clone()).await?;
+            self.result(self.corpus()?.entries[0].base.clone()).await?;
         }
         Ok(format!(
             "a request is served after one that was {}",

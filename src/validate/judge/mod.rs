@@ -13,7 +13,7 @@ use super::{
     link::{Answer, End, Sent},
 };
 use crate::{
-    mutate::{Kind, Planted, Subject},
+    mutate::{Kind, MutatedRequest, Subject},
     protocol::{
         Revision,
         rules::{Faults, Level, Reason, Rule},
@@ -31,7 +31,7 @@ pub struct Exchange<'a> {
     pub is_settled: bool,
     pub is_stdio: bool,
     pub step: &'a Step,
-    pub planted: &'a Planted,
+    pub planted: &'a MutatedRequest,
     pub sent: &'a Sent,
     pub answer: &'a Answer,
 }

@@ -7,7 +7,7 @@ use tokio::{io::AsyncWriteExt, time::timeout};
 use super::{Answer, End, Sent, Wait, answer::Message};
 use crate::{
     transport::{self, Endpoint, http1::Connection},
-    validate::shortage::outlast,
+    validate::shortage::retry_if_exhausted,
     wire::{Events, Head, Media},
 };
 
@@ -75,7 +75,7 @@ impl Http {
         };
         let outcome = tokio::select! {
             biased;
-            outcome = outlast(attempt) => outcome,
+            outcome = retry_if_exhausted(attempt) => outcome,
             Some(end) = self.serve(&mut stream, wait) => Ok(end),
         };
         self.stream = stream;

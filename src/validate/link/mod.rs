@@ -17,7 +17,7 @@ use serde_json::Value;
 use shared::Shared;
 
 use super::findings::Untested;
-use crate::{client::Way, protocol::tree::count_values, transport::Endpoint};
+use crate::{client::TransportConfig, protocol::tree::count_values, transport::Endpoint};
 
 /// The most notifications that are kept for one answer.
 const MAX_NOTICES: usize = 1000;
@@ -83,15 +83,17 @@ pub enum Link {
 impl Link {
     /// `alive` is the rest of a known-good request, after its id.
     pub async fn open(
-        way: &Way,
+        transport: &TransportConfig,
         alive: String,
-        patience: Duration,
+        time_limit: Duration,
         copies: &Copies,
     ) -> Result<Self, Untested> {
-        let shared = match way {
-            Way::Http(endpoint) => return Ok(Self::Http(Http::new(Arc::clone(endpoint)))),
-            Way::Stdio(program) => Shared::process(program, alive, copies).await,
-            Way::Sse(endpoint) => Shared::events(endpoint, alive, patience).await,
+        let shared = match transport {
+            TransportConfig::Http(endpoint) => {
+                return Ok(Self::Http(Http::new(Arc::clone(endpoint))));
+            }
+            TransportConfig::Stdio(program) => Shared::process(program, alive, copies).await,
+            TransportConfig::Sse(endpoint) => Shared::events(endpoint, alive, time_limit).await,
         };
         shared.map(|shared| Self::Shared(Box::new(shared)))
     }

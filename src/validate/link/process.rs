@@ -22,7 +22,7 @@ use crate::{
 const CLOSED: &str = "its stdout closed";
 const READ_BYTES: usize = 64 << 10;
 /// How long a process that closed its stdout gets to exit, so that the finding can say how.
-const EXIT_PATIENCE: Duration = Duration::from_millis(500);
+const EXIT_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct Process {
     stdin: pipe::Sender,
@@ -77,7 +77,7 @@ impl Process {
 
     async fn ending(&mut self) -> End {
         let child = self.child.as_ref().expect("the child is there until the drop");
-        let give_up = *self.closed_at.get_or_insert_with(Instant::now) + EXIT_PATIENCE;
+        let give_up = *self.closed_at.get_or_insert_with(Instant::now) + EXIT_TIMEOUT;
         let report = exit_report(child, give_up - Instant::now()).await;
         let status = child.borrow_mut().exit_status(Duration::ZERO);
         let ended = status.map(|status| status.to_string()).zip(report);

@@ -11,7 +11,7 @@ use crate::{
     protocol::rules::Reason,
     targets::Program,
     transport::{self, Endpoint, http1::Connection},
-    validate::{findings::Untested, shortage::outlast},
+    validate::{findings::Untested, shortage::retry_if_exhausted},
 };
 
 /// How many unanswered ids are remembered, so that a late answer is not taken for another's.
@@ -39,7 +39,7 @@ impl Shared {
         let permit = copies.admit().await;
         let failed =
             |error| transport::Error::opening(format!("start {}", program.words[0]), &error);
-        let process = outlast(async || Process::spawn(program).map_err(failed)).await;
+        let process = retry_if_exhausted(async || Process::spawn(program).map_err(failed)).await;
         let mut process = process.map_err(|error| Untested::new(Reason::ServerDown, error))?;
         process.permit = Some(permit);
         Ok(Self::new(Channel::Process(Box::new(process)), alive))

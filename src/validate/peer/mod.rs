@@ -1,24 +1,24 @@
 //! One connection or process in one revision, which sends steps and has their answers judged.
 
-mod patience;
 mod rounds;
 mod session;
+mod wait_policy;
 
 use std::{rc::Rc, sync::Arc};
 
-pub use patience::Patience;
 pub use rounds::responses;
 use serde_json::Value;
+pub use wait_policy::WaitPolicy;
 
 use super::{
     cases::{Step, Trial},
     findings::{Detail, Evidence, ResponseRule, Untested, Violation, triage},
-    ground::Ground,
     judge::{Exchange, judge},
     link::{Answer, Answering, End, Link, Response, Sent},
+    profile::ServerProfile,
 };
 use crate::{
-    mutate::{Base, Case, Kind, Planted, Subject},
+    mutate::{Base, Case, Kind, MutatedRequest, Subject},
     protocol::rules::{Faults, Level, Reason, Rule},
     transport::Endpoint,
 };
@@ -29,7 +29,7 @@ const AFFINITY_TRIES: usize = 48;
 const MAX_TRANSCRIPT: usize = 2000;
 
 pub struct Peer<'g> {
-    pub ground: &'g Ground,
+    pub profile: &'g ServerProfile,
     pub subject: Subject,
     pub link: Link,
     /// What the server said it can do, in this revision.
@@ -84,27 +84,28 @@ impl Judged {
 
 impl Peer<'_> {
     /// Plays any earlier rounds, and sends the step. `None` when it cannot or may not be sent.
-    pub async fn step(&mut self, step: &Step, patience: Patience) -> Option<Judged> {
+    pub async fn step(&mut self, step: &Step, wait_policy: WaitPolicy) -> Option<Judged> {
         if step.round == 0 {
-            return self.send(step, &step.request, patience).await;
+            return self.send(step, &step.request, wait_policy).await;
         }
         let base = Box::pin(self.later_round(step)).await?;
-        self.send(step, &Case { base, mutations: step.request.mutations.clone() }, patience).await
+        self.send(step, &Case { base, mutations: step.request.mutations.clone() }, wait_policy)
+            .await
     }
 
     /// Like [`Self::step`], but it persists until it reaches the replica that has the session.
-    pub async fn ask(&mut self, step: &Step, patience: Patience) -> Option<Judged> {
+    pub async fn ask(&mut self, step: &Step, wait_policy: WaitPolicy) -> Option<Judged> {
         for _ in 1..AFFINITY_TRIES {
-            match self.step(step, patience).await {
+            match self.step(step, wait_policy).await {
                 Some(judged) if judged.lost_session() => self.reconnect(),
                 outcome => return outcome,
             }
         }
-        self.step(step, patience).await
+        self.step(step, wait_policy).await
     }
 
     pub async fn result(&mut self, base: &Base) -> Option<Value> {
-        self.ask(&Step::plain(base.clone()), Patience::Full).await?.answer.result()
+        self.ask(&Step::plain(base.clone()), WaitPolicy::Full).await?.answer.result()
     }
 
     /// The id of the latest request, which is its progress token too.
@@ -115,7 +116,7 @@ impl Peer<'_> {
     /// Sends a request, and walks away from it.
     pub async fn abandon(&mut self, step: &Step) -> Option<()> {
         let (planted, sent) = self.build(&step.request)?;
-        self.link.abandon(&sent, &self.wait(step, &planted, Patience::Full)).await;
+        self.link.abandon(&sent, &self.wait(step, &planted, WaitPolicy::Full)).await;
         self.record(&sent, false, || format!("{}, abandoned", step.request.base.method));
         Some(())
     }
@@ -127,23 +128,29 @@ impl Peer<'_> {
         }
     }
 
-    async fn send(&mut self, step: &Step, request: &Case, patience: Patience) -> Option<Judged> {
+    async fn send(
+        &mut self,
+        step: &Step,
+        request: &Case,
+        wait_policy: WaitPolicy,
+    ) -> Option<Judged> {
         let (planted, sent) = self.build(request)?;
-        let number = self.ground.health.borrow_mut().begin();
-        let mut answer = self.link.exchange(&sent, &self.wait(step, &planted, patience)).await;
+        let number = self.profile.health.borrow_mut().begin();
+        let mut answer = self.link.exchange(&sent, &self.wait(step, &planted, wait_policy)).await;
         answer.noise = self.noise.take().or(answer.noise);
-        let secrets = &self.ground.target.secrets;
+        let secrets = &self.profile.target.secrets;
         self.record(&sent, false, || {
             let name = request.base.params["name"].as_str();
             let name = name.map(|name| format!(" {:.60}", secrets.redact(name)));
             format!("{}{} -> {}", request.base.method, name.unwrap_or_default(), answer.kind())
         });
-        let (subject, setting, is_settled) = (&self.subject, &self.ground.setting, self.is_settled);
+        let (subject, setting, is_settled) =
+            (&self.subject, &self.profile.setting, self.is_settled);
         let exchange = Exchange {
             subject,
             setting,
             is_settled,
-            is_stdio: self.ground.is_stdio(),
+            is_stdio: self.profile.is_stdio(),
             step,
             planted: &planted,
             sent: &sent,
@@ -152,19 +159,19 @@ impl Peer<'_> {
         let mut evidence = judge(&exchange);
         triage::sift(&mut evidence, &[]);
         let judged = Judged { answer, evidence, faults: planted.faults };
-        self.note_health(number, step, patience, &judged);
+        self.note_health(number, step, wait_policy, &judged);
         self.take_stock(&planted, &judged.answer).await;
         Some(judged)
     }
 
-    fn note_health(&self, number: u64, step: &Step, patience: Patience, judged: &Judged) {
-        let (ground, revision, answer) = (self.ground, self.subject.revision, &judged.answer);
+    fn note_health(&self, number: u64, step: &Step, wait_policy: WaitPolicy, judged: &Judged) {
+        let (profile, revision, answer) = (self.profile, self.subject.revision, &judged.answer);
         if answer.is_stalled && self.may_freeze(step) {
             let seen = "no reply to this request or to a good one after it";
             self.note_freeze(step, judged.faults, seen);
         }
-        let mut health = ground.health.borrow_mut();
-        if !ground.is_stdio() {
+        let mut health = profile.health.borrow_mut();
+        if !profile.is_stdio() {
             health.note_answer(number, revision, step, answer);
         }
         // A process that ends before its first answer may only have found another copy running.
@@ -174,7 +181,7 @@ impl Peer<'_> {
             health.exit = health.exit.take().or(crash.map(|violation| (trial, violation)));
         }
         let is_valid = judged.faults.is_empty() && !judged.lost_session();
-        let Some(tool) = is_valid.then(|| ground.tool(&step.request.base)).flatten() else {
+        let Some(tool) = is_valid.then(|| profile.tool(&step.request.base)).flatten() else {
             return;
         };
         let calls = health.tools.entry(tool.name.clone()).or_default();
@@ -187,11 +194,11 @@ impl Peer<'_> {
         if answer.asks_for_input() {
             return calls.note_question();
         }
-        let outcome = match (patience, &answer.end) {
+        let outcome = match (wait_policy, &answer.end) {
             (_, End::Response(Response { outcome: Ok(_), .. })) if !answer.is_tool_error() => {
                 Ok(())
             }
-            (Patience::Within(limit), End::Hang) if limit < ground.target.timeout => {
+            (WaitPolicy::Within(limit), End::Hang) if limit < profile.target.timeout => {
                 Err(Untested::new(Reason::TooSlow, format!("call took over {limit:?}")))
             }
             _ => Err(judged.failure("call")),
@@ -203,7 +210,7 @@ impl Peer<'_> {
 
     /// Records that this process stopped answering, although it was given the whole timeout.
     pub fn note_freeze(&self, step: &Step, faults: Faults, seen: &str) {
-        let (revision, timeout) = (self.subject.revision, self.ground.target.timeout);
+        let (revision, timeout) = (self.subject.revision, self.profile.target.timeout);
         let observed = format!("{seen}, within the timeout of {timeout:?}");
         let mut violation = Violation::new(ResponseRule::Survive, "the process lives on", observed);
         violation.because(Detail::Unresponsive).message =
@@ -213,19 +220,19 @@ impl Peer<'_> {
             violation.at_most(Level::Should);
         }
         let trial = Trial { revision, steps: vec![step.clone()], is_opening: false };
-        self.ground.health.borrow_mut().freeze.get_or_insert((trial, violation));
+        self.profile.health.borrow_mut().freeze.get_or_insert((trial, violation));
     }
 
     /// Every request passes through here, and so past the guard.
-    fn build(&mut self, request: &Case) -> Option<(Planted, Sent)> {
+    fn build(&mut self, request: &Case) -> Option<(MutatedRequest, Sent)> {
         // Ids stay small enough for any parser.
         self.next_id = self.next_id % 1_000_000_000 + 1;
         let mut planted = request.build(&self.subject, self.next_id)?;
         let sent = take_bytes(&mut planted);
-        self.ground.guard.admits(request, &sent).then_some((planted, sent))
+        self.profile.guard.admits(request, &sent).then_some((planted, sent))
     }
 
-    async fn take_stock(&mut self, planted: &Planted, answer: &Answer) {
+    async fn take_stock(&mut self, planted: &MutatedRequest, answer: &Answer) {
         self.has_answered = true;
         if self.subject.http {
             self.is_spent |= planted.kind == Kind::EndSession && self.subject.session.is_some();
@@ -256,7 +263,7 @@ impl Peer<'_> {
     }
 }
 
-fn take_bytes(planted: &mut Planted) -> Sent {
+fn take_bytes(planted: &mut MutatedRequest) -> Sent {
     let (headers, body) = (std::mem::take(&mut planted.headers), std::mem::take(&mut planted.body));
     Sent { verb: planted.verb, headers, body }
 }

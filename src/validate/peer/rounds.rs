@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Patience, Peer};
+use super::{Peer, WaitPolicy};
 use crate::{
     mutate::Base,
     protocol::call::MAX_ECHO_BYTES,
@@ -47,7 +47,8 @@ impl Peer<'_> {
         let mut rounds = vec![base.clone()];
         for index in 0..round {
             let step = Step::doubtful(rounds[index].clone(), Vec::new());
-            let result = self.send(&step, &step.request, Patience::Full).await?.answer.result()?;
+            let result =
+                self.send(&step, &step.request, WaitPolicy::Full).await?.answer.result()?;
             rounds.push(self.retry(base, &result)?);
         }
         Some(rounds)

@@ -4,16 +4,16 @@ use std::{rc::Rc, sync::Arc, time::Duration};
 
 use serde_json::json;
 
-use super::{AFFINITY_TRIES, Peer, patience::START};
+use super::{AFFINITY_TRIES, Peer, wait_policy::START};
 use crate::{
-    client::Way,
+    client::TransportConfig,
     mutate::Subject,
     protocol::{Dialect, Revision, dialect::INITIALIZED},
     transport::Endpoint,
     validate::{
         findings::Untested,
-        ground::{Ground, methods},
         link::{Answer, Answering, Http, Link, Sent, Wait},
+        profile::{ServerProfile, methods},
     },
     wire::Media,
     workload::Workload,
@@ -22,19 +22,20 @@ use crate::{
 const GOODBYE: Duration = Duration::from_secs(2);
 
 impl<'g> Peer<'g> {
-    /// A peer that is ready for every request of its lane.
-    pub async fn open(ground: &'g Ground, revision: Revision) -> Result<Self, Untested> {
-        let is_asked = ground.lane(revision).is_some_and(|lane| !lane.asking_tools.is_empty());
-        Self::open_with(ground, revision, is_asked).await
+    /// A peer that is ready for every request of its corpus.
+    pub async fn open(profile: &'g ServerProfile, revision: Revision) -> Result<Self, Untested> {
+        let is_asked =
+            profile.corpus(revision).is_some_and(|corpus| !corpus.asking_tools.is_empty());
+        Self::open_with(profile, revision, is_asked).await
     }
 
     /// A legacy peer that `takes_questions` declares the capabilities of a host, and answers as one.
     pub async fn open_with(
-        ground: &'g Ground,
+        profile: &'g ServerProfile,
         revision: Revision,
         takes_questions: bool,
     ) -> Result<Self, Untested> {
-        let mut peer = Self::connect(ground, revision, &ground.ways[0]).await?;
+        let mut peer = Self::connect(profile, revision, &profile.transports[0]).await?;
         peer.takes_questions = takes_questions;
         peer.greet()
             .await
@@ -44,26 +45,27 @@ impl<'g> Peer<'g> {
 
     /// A peer to which nothing has been sent. It keeps a transcript.
     pub async fn connect(
-        ground: &'g Ground,
+        profile: &'g ServerProfile,
         revision: Revision,
-        way: &Way,
+        transport: &TransportConfig,
     ) -> Result<Self, Untested> {
-        let policy = ground.lane(revision).map_or(&ground.policy, |lane| &lane.subject.policy);
+        let policy =
+            profile.corpus(revision).map_or(&profile.policy, |corpus| &corpus.subject.policy);
         let method = if revision.is_modern() { "server/discover" } else { "ping" };
         let mut alive = Vec::new();
         Dialect::new(revision, json!({})).write_request(0, method, [b"", b""], false, &mut alive);
         let alive = String::from_utf8_lossy(&alive);
         let alive = alive.split_once("\"id\":0,").unwrap_or_default().1.to_owned();
         Ok(Self {
-            ground,
+            profile,
             subject: Subject {
                 policy: policy.clone(),
                 revision,
-                http: ground.is_http(),
+                http: profile.is_http(),
                 session: None,
             },
-            link: Link::open(way, alive, ground.target.timeout, &ground.copies).await?,
-            capabilities: ground.probed.survey.capabilities.clone(),
+            link: Link::open(transport, alive, profile.target.timeout, &profile.copies).await?,
+            capabilities: profile.probed.survey.capabilities.clone(),
             transcript: Some(Vec::new()),
             is_spent: false,
             takes_questions: false,
@@ -88,7 +90,7 @@ impl<'g> Peer<'g> {
         let params = crate::protocol::dialect::members(&initialize);
         dialect.write_request(0, "initialize", [params.as_bytes(), b""], false, &mut body);
         let sent = Sent { verb: "POST", headers: media_types(), body };
-        let limit = self.ground.target.timeout;
+        let limit = self.profile.target.timeout;
         let limit = if self.subject.http { limit } else { limit.max(START) };
         let wait = Wait { ids: vec!["0".to_owned()], limit, ..Wait::default() };
         let mut answer = self.link.exchange(&sent, &wait).await;
@@ -137,7 +139,7 @@ impl<'g> Peer<'g> {
 
     /// Ends its process, if the server cannot run another beside it.
     pub fn make_way(&mut self) {
-        if self.ground.copies.is_exclusive {
+        if self.profile.copies.is_exclusive {
             (self.link, self.is_spent) = (Link::Closed, true);
         }
     }

@@ -109,8 +109,8 @@ fn secrets() -> Secrets {
 }
 
 /// What the stand-ins logged, in each shell that this machine has. `curl` prints `reply`.
-fn logs(transcript: &[Entry], way: &Way, reply: &str) -> Vec<Vec<u8>> {
-    let lines = reproducer(transcript, way, &secrets());
+fn logs(transcript: &[Entry], transport: &TransportConfig, reply: &str) -> Vec<Vec<u8>> {
+    let lines = reproducer(transcript, transport, &secrets());
     assert!(!lines.contains("s3"), "the secret shows in {lines}");
     assert!(!lines.contains(|c: char| c.is_control() && c != '\n'), "{lines:?}");
     // A report indents each line, and a paste into bash goes through its history.
@@ -180,7 +180,7 @@ fn curl_gets_the_exact_url_headers_and_body() {
             expected.push(parts.concat());
             transcript.push(entry(Some(&endpoint), vec![(name, value)], body));
         }
-        for log in logs(&transcript, &Way::Http(endpoint), "") {
+        for log in logs(&transcript, &TransportConfig::Http(endpoint), "") {
             assert_eq!(calls(&log), expected, "seed {seed}");
         }
     }
@@ -190,7 +190,7 @@ fn curl_gets_the_exact_url_headers_and_body() {
 fn a_body_that_is_too_long_for_an_argument_is_piped() {
     let (endpoint, body) = (endpoint("http://127.0.0.1:9/"), b"ab".repeat(70_000));
     let transcript = [entry(Some(&endpoint), Vec::new(), body)];
-    assert!(reproducer(&transcript, &Way::Http(endpoint), &secrets()).ends_with("@-"));
+    assert!(reproducer(&transcript, &TransportConfig::Http(endpoint), &secrets()).ends_with("@-"));
 }
 
 #[test]
@@ -200,14 +200,14 @@ fn a_new_session_id_is_only_ever_a_header() {
     let transcript = [Vec::new(), session]
         .map(|headers| Entry { opens: true, ..entry(Some(&endpoint), headers, b"{}".to_vec()) });
     let reply = "HTTP/1.1 200 OK\r\nmcp-session-id: '$(>ran)`>ran`*\r\n\r\n";
-    for log in logs(&transcript, &Way::Http(endpoint), reply) {
+    for log in logs(&transcript, &TransportConfig::Http(endpoint), reply) {
         assert_eq!(calls(&log)[1][5], b"Mcp-Session-Id: '$(>ran)`>ran`*");
     }
 }
 
 #[test]
 fn the_posts_of_an_event_stream_stay_on_its_origin() {
-    let way = Way::Sse(endpoint("http://127.0.0.1:9/a/sse?x=[1]"));
+    let transport = TransportConfig::Sse(endpoint("http://127.0.0.1:9/a/sse?x=[1]"));
     let rows = [
         ("/post?id=$(>ran) *", "http://127.0.0.1:9/post?id=$(>ran) *"),
         ("http://127.0.0.1:9/post", "http://127.0.0.1:9/post"),
@@ -220,7 +220,7 @@ fn the_posts_of_an_event_stream_stay_on_its_origin() {
         let body = body(&mut Rng::with_seed(seed));
         let reply = format!("event: endpoint\r\ndata: {named}\r\n\r\n");
         let words = bytes(["-sg", url, "-H", "Content-Type: application/json"]);
-        for log in logs(&[entry(None, Vec::new(), body.clone())], &way, &reply) {
+        for log in logs(&[entry(None, Vec::new(), body.clone())], &transport, &reply) {
             assert_eq!(calls(&log)[1..], [[words.clone(), vec![body.clone()]].concat()]);
         }
     }
@@ -245,7 +245,7 @@ fn a_process_gets_the_exact_directory_variables_arguments_and_lines() {
         let transcript: Vec<_> = (0..4).map(|_| entry(None, Vec::new(), body(rng))).collect();
         let mut expected = format!("here\0{setting}\0{}\0", arguments.join("\0")).into_bytes();
         transcript.iter().for_each(|one| expected.extend(one.sent.body.iter().chain(b"\n")));
-        for log in logs(&transcript, &Way::Stdio(program), "") {
+        for log in logs(&transcript, &TransportConfig::Stdio(program), "") {
             assert_eq!(log, expected, "seed {seed}");
         }
     }
@@ -258,7 +258,7 @@ fn a_later_redaction_cannot_change_a_reproducer() {
     // Only quoting makes this text, and to replace it would leave the rest of the body unquoted.
     let secrets = Secrets::default();
     secrets.add("PASSWORD", r"pass'\''word");
-    assert_eq!(reproducer(&transcript, &Way::Http(endpoint), &secrets), WITHHELD);
+    assert_eq!(reproducer(&transcript, &TransportConfig::Http(endpoint), &secrets), WITHHELD);
 }
 
 #[test]
@@ -269,7 +269,7 @@ fn a_reproducer_names_its_variables_and_does_not_run_without_them() {
     let endpoint = endpoint("http://127.0.0.1:9/");
     let lines_for = |bodies: [&str; 2]| {
         let transcript = bodies.map(|body| entry(Some(&endpoint), Vec::new(), body.into()));
-        reproducer(&transcript, &Way::Http(endpoint.clone()), &secrets)
+        reproducer(&transcript, &TransportConfig::Http(endpoint.clone()), &secrets)
     };
     assert!(lines_for(["$TOKEN", "{}"]).starts_with("curl "));
 

@@ -2,7 +2,7 @@
 
 use arbitrary::Unstructured;
 use mcpvolley::{
-    mutate::{Area, Case, Kind, Planted, Subject},
+    mutate::{Area, Case, Kind, MutatedRequest, Subject},
     protocol::{
         classify::{Capability, Message, Request, classify},
         mirror,
@@ -24,7 +24,7 @@ pub fn check_drawn(data: &[u8], area: Option<Area>) -> bool {
     case.is_ok_and(|case| check(&world.subject, &case).is_some())
 }
 
-pub fn check(subject: &Subject, case: &Case) -> Option<Planted> {
+pub fn check(subject: &Subject, case: &Case) -> Option<MutatedRequest> {
     let sent = case.build(subject, 7)?;
     let context = OnPanic(subject, case, &sent);
     let got = classify(&subject.policy, sent.context, &sent.headers[..], &sent.body);
@@ -75,7 +75,7 @@ pub fn check(subject: &Subject, case: &Case) -> Option<Planted> {
 }
 
 /// Says which case it was when an assertion fails.
-struct OnPanic<'a>(&'a Subject, &'a Case, &'a Planted);
+struct OnPanic<'a>(&'a Subject, &'a Case, &'a MutatedRequest);
 
 impl Drop for OnPanic<'_> {
     fn drop(&mut self) {

@@ -32,7 +32,7 @@ impl Listening {
         });
         let deadline = Instant::now() + START_LIMIT;
         while TcpStream::connect(("127.0.0.1", port)).is_err() {
-            if let Some(end) = child.obituary(Duration::from_millis(20)) {
+            if let Some(end) = child.exit_report(Duration::from_millis(20)) {
                 panic!("{command:?} did not listen: {end}");
             }
             assert!(Instant::now() < deadline, "{command:?} does not listen: {:?}", child.log());

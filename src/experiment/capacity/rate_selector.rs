@@ -3,7 +3,7 @@
 //! Noise makes a step fail far more often than it makes one pass, so no single failure is final:
 //! both ends of the bracket are tried again, and each rate goes by the majority of its steps.
 
-use crate::result::{Limit, Outcome, Step};
+use crate::result::{Limit, Step, StepOutcome};
 
 /// The search ends on a bracket this narrow.
 const RESOLUTION: f64 = 1.02;
@@ -22,7 +22,7 @@ pub enum Start {
     Near(f64),
 }
 
-pub struct Ladder {
+pub struct RateSelector {
     pub start: Start,
     pub floor: f64,
     pub ceiling: f64,
@@ -35,7 +35,7 @@ pub enum Next {
     Done(Limit),
 }
 
-impl Ladder {
+impl RateSelector {
     pub fn next(&self, steps: &[Step]) -> Next {
         let next = match (bracket(steps), self.start) {
             ([None, None], Start::From(rate)) => rate,
@@ -110,7 +110,7 @@ fn beyond(low: f64, estimate: f64) -> f64 {
 fn blame(steps: &[Step], high: f64) -> Option<Limit> {
     // Far too much load shows what the target can serve, and so speaks for the rates just above that.
     let is_second_opinion = |step: &Step| {
-        let is_overload = step.rate > high * 1.25 && step.outcome == Outcome::FellBehind;
+        let is_overload = step.rate > high * 1.25 && step.outcome == StepOutcome::FellBehind;
         is_overload && served(step).is_some_and(|served| (high / 1.03..high).contains(&served))
     };
     match votes(steps, high) {
@@ -133,7 +133,7 @@ fn estimate(steps: &[Step], rate: f64) -> Option<f64> {
 fn served(step: &Step) -> Option<f64> {
     let ok = step.totals.ok as f64 / (step.totals.ok + step.totals.failed).max(1) as f64;
     let share = step.completed.min(1.0) * ok;
-    let is_telling = step.outcome == Outcome::LatencyClimbed || share < 0.99;
+    let is_telling = step.outcome == StepOutcome::LatencyClimbed || share < 0.99;
     (is_telling && !step.is_sustained()).then_some(step.rate * share)
 }
 
@@ -153,7 +153,7 @@ struct Votes {
 
 fn votes(steps: &[Step], rate: f64) -> Votes {
     let outcomes = || steps.iter().filter(|step| step.rate == rate).map(|step| step.outcome);
-    let [passed, spoiled] = [Outcome::Sustained, Outcome::GeneratorGaveOut]
+    let [passed, spoiled] = [StepOutcome::Sustained, StepOutcome::GeneratorGaveOut]
         .map(|wanted| outcomes().filter(|outcome| *outcome == wanted).count());
     Votes { passed, failed: outcomes().count() - passed - spoiled, spoiled }
 }
@@ -164,11 +164,14 @@ mod tests {
     use crate::result::Totals;
 
     /// The answer, what limited it and the steps taken. `server` gives a rate's outcome and completed share.
-    fn search(start: Start, mut server: impl FnMut(f64) -> (Outcome, f64)) -> (f64, Limit, usize) {
-        let (ladder, mut steps) =
-            (Ladder { start, floor: 2.0, ceiling: 1e6, passes: 2 }, Vec::new());
+    fn search(
+        start: Start,
+        mut server: impl FnMut(f64) -> (StepOutcome, f64),
+    ) -> (f64, Limit, usize) {
+        let (rate_selector, mut steps) =
+            (RateSelector { start, floor: 2.0, ceiling: 1e6, passes: 2 }, Vec::new());
         loop {
-            let rate = match ladder.next(&steps) {
+            let rate = match rate_selector.next(&steps) {
                 Next::Try(rate) => rate,
                 Next::Done(limit) => {
                     return (bracket(&steps)[0].unwrap_or(0.0), limit, steps.len());
@@ -191,11 +194,11 @@ mod tests {
         }
     }
 
-    fn queue(capacity: f64, rate: f64) -> (Outcome, f64) {
+    fn queue(capacity: f64, rate: f64) -> (StepOutcome, f64) {
         if rate <= capacity {
-            (Outcome::Sustained, 1.0)
+            (StepOutcome::Sustained, 1.0)
         } else {
-            (Outcome::FellBehind, capacity / rate)
+            (StepOutcome::FellBehind, capacity / rate)
         }
     }
 
@@ -204,7 +207,14 @@ mod tests {
         let servers = [
             queue,
             |limit, rate| {
-                (if rate <= limit { Outcome::Sustained } else { Outcome::MissedThreshold }, 1.0)
+                (
+                    if rate <= limit {
+                        StepOutcome::Sustained
+                    } else {
+                        StepOutcome::MissedThreshold
+                    },
+                    1.0,
+                )
             },
             // One that thrashes, so that what it serves under overload misleads.
             |limit, rate| if rate <= limit { queue(limit, rate) } else { queue(limit / 3.0, rate) },
@@ -242,15 +252,18 @@ mod tests {
     fn a_search_ends_at_its_floor_at_its_ceiling_and_at_the_generator() {
         let start = Start::From(100.0);
         assert!(matches!(
-            search(start, |_| (Outcome::MissedThreshold, 0.95)),
+            search(start, |_| (StepOutcome::MissedThreshold, 0.95)),
             (0.0, Limit::Target, ..=8)
         ));
-        assert!(matches!(search(start, |_| (Outcome::Sustained, 1.0)), (1e6, Limit::MaxRate, _)));
+        assert!(matches!(
+            search(start, |_| (StepOutcome::Sustained, 1.0)),
+            (1e6, Limit::MaxRate, _)
+        ));
         let weak = |rate| {
             if rate < 900.0 {
                 queue(900.0, rate)
             } else {
-                (Outcome::GeneratorGaveOut, 900.0 / rate)
+                (StepOutcome::GeneratorGaveOut, 900.0 / rate)
             }
         };
         assert_eq!(search(start, weak).1, Limit::Generator);

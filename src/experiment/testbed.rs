@@ -4,7 +4,7 @@ use std::{ops::ControlFlow, sync::Arc, time::Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Error, faults::Saboteur, sampler::Sampler};
+use super::{Error, faults::FaultInjector, sampler::Sampler};
 use crate::{
     load::{Collector, Generator, Measured, Observer, Supervisor, Witness},
     result::{Document, Measurement, TargetInfo, Warning},
@@ -36,7 +36,7 @@ impl Default for Hosting {
 }
 
 /// Dropping it ends the generator's sessions, and then the replicas.
-pub struct Rig {
+pub struct Testbed {
     pub(super) generator: Generator,
     site: Site,
 }
@@ -48,19 +48,19 @@ struct Site {
     stop: CancellationToken,
 }
 
-impl Rig {
+impl Testbed {
     /// Starts any replicas, and connects.
     pub fn new(plan: &Plan, hosting: &Hosting, stop: &CancellationToken) -> Result<Self, Error> {
         let mut site =
             Site { plan: plan.clone(), fleet: None, pids: Vec::new(), stop: stop.clone() };
         match hosting {
             Hosting::AsPlanned { pids } => {
-                Saboteur::check(&plan.faults, None)?;
+                FaultInjector::check(&plan.faults, None)?;
                 Sampler::check(pids)?;
                 site.pids.clone_from(pids);
             }
             Hosting::Spawned { launch, replicas } => {
-                Saboteur::check(&plan.faults, Some(*replicas))?;
+                FaultInjector::check(&plan.faults, Some(*replicas))?;
                 raise_file_limit();
                 let fleet = Fleet::start(launch, *replicas, stop);
                 let fleet = fleet.map_err(|error| Error::of_fleet(error, plan))?;
@@ -115,25 +115,25 @@ impl Site {
         observer: &mut dyn Observer,
     ) -> Result<Measured, Error> {
         let sampler = Sampler::new(self.pids.clone(), self.fleet.clone(), load.shard.count);
-        let mut crew = Crew { site: self, sampler, saboteur: None, review };
-        Ok(generator.run_under(&mut crew, load, observer)?)
+        let mut monitors = RunMonitors { site: self, sampler, injector: None, review };
+        Ok(generator.run_under(&mut monitors, load, observer)?)
     }
 }
 
 /// All that goes on beside one run.
-struct Crew<'a, 'b> {
+struct RunMonitors<'a, 'b> {
     site: &'a Site,
     sampler: Sampler,
-    saboteur: Option<Saboteur>,
+    injector: Option<FaultInjector>,
     review: Review<'b>,
 }
 
-impl Supervisor for Crew<'_, '_> {
+impl Supervisor for RunMonitors<'_, '_> {
     fn starting(&mut self, opens: Instant, pids: &[u32]) -> Option<Arc<dyn Witness>> {
         self.sampler.start(opens, pids);
         let Site { plan, fleet, .. } = self.site;
         let fleet = fleet.as_ref().filter(|_| !plan.faults.is_empty())?;
-        Some(self.saboteur.insert(Saboteur::start(fleet, &plan.faults, opens)).witness())
+        Some(self.injector.insert(FaultInjector::start(fleet, &plan.faults, opens)).witness())
     }
 
     fn review(&mut self, so_far: &Collector) -> ControlFlow<()> {
@@ -143,7 +143,7 @@ impl Supervisor for Crew<'_, '_> {
 
     fn amend(&mut self, measured: &mut Measured) {
         self.sampler.finish(measured);
-        self.saboteur.take().into_iter().for_each(|saboteur| saboteur.finish(measured));
+        self.injector.take().into_iter().for_each(|injector| injector.finish(measured));
         if let Some(fleet) = &self.site.fleet {
             measured.warnings.extend(crash(fleet, &measured.measurement, &self.site.plan));
             measured.warnings.extend(crowding(fleet.size(), &measured.measurement));
@@ -157,9 +157,9 @@ fn crash(fleet: &Fleet, measurement: &Measurement, plan: &Plan) -> Option<Warnin
         latest.is_some_and(|fault| fault.action == FaultAction::Stop)
     };
     let mut replicas = (0..fleet.size()).filter(|&replica| !was_stopped(replica));
-    let (replica, obituary) = replicas.find_map(|one| Some((one, fleet.obituary(one)?)))?;
-    let obituary = plan.target.secrets.excerpt(&obituary);
-    Some(Warning::new("replica_ended", format!("Replica {replica} ended by itself: {obituary}")))
+    let (replica, exit_report) = replicas.find_map(|one| Some((one, fleet.exit_report(one)?)))?;
+    let exit_report = plan.target.secrets.excerpt(&exit_report);
+    Some(Warning::new("replica_ended", format!("Replica {replica} ended by itself: {exit_report}")))
 }
 
 fn crowding(replicas: usize, measurement: &Measurement) -> Option<Warning> {

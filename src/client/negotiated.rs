@@ -4,7 +4,7 @@ use std::{rc::Rc, sync::Arc, time::Instant};
 
 use serde_json::json;
 
-use super::{Context, Fault, session::Session};
+use super::{Context, RequestError, session::Session};
 use crate::{
     protocol::{Dialect, Failure, negotiate::Heard},
     result::TransportKind,
@@ -14,21 +14,21 @@ use crate::{
 
 /// All that another thread needs to speak to the same replica.
 #[derive(Clone, Debug)]
-pub struct Terms {
+pub struct Negotiated {
     pub dialect: Dialect,
-    pub way: Way,
+    pub transport: TransportConfig,
 }
 
-impl Terms {
+impl Negotiated {
     /// A session that is ready for calls.
     pub(super) async fn open(
         self,
         context: Rc<Context>,
         http: Option<Rc<Http>>,
-    ) -> Result<Rc<Session>, Fault> {
-        let Self { dialect, way } = &self;
+    ) -> Result<Rc<Session>, RequestError> {
+        let Self { dialect, transport } = &self;
         let began = Instant::now();
-        let session = way.open(&context, http.as_ref(), dialect).await?;
+        let session = transport.open(&context, http.as_ref(), dialect).await?;
         if !dialect.revision().is_modern() {
             let said = session.initialize().await?;
             let session = session.establish(&said, Some(dialect.revision())).await?;
@@ -37,7 +37,7 @@ impl Terms {
             return Ok(session);
         }
         // A process is ready once it answers.
-        if let Way::Stdio(_) = way
+        if let TransportConfig::Stdio(_) = transport
             && let said = session.ask("server/discover", &json!({})).await?
             && !matches!(said.heard, Heard::Result(_))
         {
@@ -50,14 +50,14 @@ impl Terms {
 }
 
 #[derive(Clone, Debug)]
-pub enum Way {
+pub enum TransportConfig {
     Stdio(Program),
     /// The endpoint is where any redirects led.
     Http(Arc<Endpoint>),
     Sse(Arc<Endpoint>),
 }
 
-impl Way {
+impl TransportConfig {
     pub fn endpoint(&self) -> Option<&Arc<Endpoint>> {
         match self {
             Self::Stdio(_) => None,

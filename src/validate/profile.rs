@@ -6,11 +6,11 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Error, Options, cases::Step, findings::Gap, guard::Guard, health::Health, judge::Setting,
-    lane::Lane, link::Copies,
+    Error, Options, cases::Step, corpus::Corpus, findings::Gap, guard::Guard, health::Health,
+    judge::Setting, link::Copies,
 };
 use crate::{
-    client::{self, Probed, Way},
+    client::{self, Probed, TransportConfig},
     input::Secrets,
     mutate::Base,
     protocol::{
@@ -26,11 +26,11 @@ use crate::{
 /// The most tools that are called only because they say that they are read-only.
 const MAX_HINTED_TOOLS: usize = 12;
 
-pub struct Ground {
+pub struct ServerProfile {
     pub target: Target,
     pub probed: Probed,
     /// One for each URL.
-    pub ways: Vec<Way>,
+    pub transports: Vec<TransportConfig>,
     pub setting: Setting,
     pub guard: Guard,
     /// The tools that the user named, each with its call.
@@ -40,7 +40,7 @@ pub struct Ground {
     pub revisions: Vec<Revision>,
     pub policy: Policy,
     /// The newest of those revisions in each era.
-    pub lanes: Vec<Lane>,
+    pub corpora: Vec<Corpus>,
     /// Sentences about what is left out by design.
     pub omissions: Vec<String>,
     /// What calibration found that cannot be tested.
@@ -49,7 +49,7 @@ pub struct Ground {
     pub copies: Copies,
 }
 
-impl Ground {
+impl ServerProfile {
     /// Probes the target. This blocks.
     pub fn survey(
         target: &Target,
@@ -75,7 +75,8 @@ impl Ground {
         };
         let probe = |address| probe(Target { address, ..free.clone() }, target.protocol, stop);
         let mut replicas = addresses.into_iter().map(probe).collect::<Result<Vec<_>, _>>()?;
-        let ways = replicas.iter().map(|replica| replica.survey.terms[0].way.clone()).collect();
+        let transports =
+            replicas.iter().map(|replica| replica.survey.negotiated[0].transport.clone()).collect();
         let addresses =
             replicas.iter().flat_map(|one| one.probe.target.addresses.clone()).collect();
         // The audit calls tools on every replica, and any of them may give a tool other hints.
@@ -105,7 +106,7 @@ impl Ground {
             methods: methods(&probed.survey.capabilities),
             ..Policy::new(&supported, tools.iter().map(|tool| tool_policy(tool, is_http)).collect())
         };
-        let mut ground = Self {
+        let mut profile = Self {
             setting: Setting {
                 is_local: target.is_local(),
                 behind_proxy: options.behind_proxy,
@@ -117,10 +118,10 @@ impl Ground {
             },
             guard: Guard::new(&all_tools, |name| named.contains_key(name), target.is_local()),
             scenario: options.scenario.clone(),
-            lanes: Vec::new(),
+            corpora: Vec::new(),
             target: free,
             probed,
-            ways,
+            transports,
             named,
             revisions,
             policy,
@@ -129,17 +130,17 @@ impl Ground {
             health: RefCell::default(),
             copies: Copies::default(),
         };
-        ground.note_spared_tools();
-        Ok(ground)
+        profile.note_spared_tools();
+        Ok(profile)
     }
 
     /// Whether requests have headers to mutate.
     pub fn is_http(&self) -> bool {
-        matches!(self.ways[0], Way::Http(_))
+        matches!(self.transports[0], TransportConfig::Http(_))
     }
 
     pub fn is_stdio(&self) -> bool {
-        matches!(self.ways[0], Way::Stdio(_))
+        matches!(self.transports[0], TransportConfig::Stdio(_))
     }
 
     /// Whether a step can go between others on one connection or process.
@@ -147,15 +148,15 @@ impl Ground {
         self.is_http() || !step.needs_own_channel()
     }
 
-    /// The lane of this revision's era.
-    pub fn lane(&self, revision: Revision) -> Option<&Lane> {
-        self.lanes.iter().find(|lane| lane.subject.revision.era() == revision.era())
+    /// The corpus of this revision's era.
+    pub fn corpus(&self, revision: Revision) -> Option<&Corpus> {
+        self.corpora.iter().find(|corpus| corpus.subject.revision.era() == revision.era())
     }
 
-    /// The line for `untested`, if some revisions have no lane.
+    /// The line for `untested`, if some revisions have no corpus.
     pub fn unmutated(&self) -> Option<String> {
         let line = "Faults and batches in older legacy revisions: choose one with --protocol.";
-        (self.lanes.len() < self.revisions.len()).then(|| line.to_owned())
+        (self.corpora.len() < self.revisions.len()).then(|| line.to_owned())
     }
 
     pub fn tool(&self, base: &Base) -> Option<&Tool> {

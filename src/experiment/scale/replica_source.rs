@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     client,
-    experiment::{Error, Hosting, Rig},
+    experiment::{Error, Hosting, Testbed},
     load,
     scenario::Plan,
     system::{child::Child, fleet::Launch},
@@ -21,7 +21,7 @@ const POLL: Duration = Duration::from_millis(50);
 const RETRY: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug)]
-pub enum Supply {
+pub enum ReplicaSource {
     /// Started afresh for each count.
     Spawned(Launch),
     /// The first so many of the plan's URLs.
@@ -37,10 +37,10 @@ pub struct Resize {
     /// The wait after it, for the balancer to learn of the change.
     pub settle: Duration,
     /// How long the command may take, and then the target to answer.
-    pub patience: Duration,
+    pub time_limit: Duration,
 }
 
-impl Supply {
+impl ReplicaSource {
     /// `counts` are in order.
     pub(super) fn check(&self, plan: &Plan, counts: &[usize]) -> Result<(), Error> {
         let (Some(1..), Some(&most)) = (counts.first(), counts.last()) else {
@@ -60,22 +60,22 @@ impl Supply {
         Err(Error::Unusable(problem))
     }
 
-    pub(super) fn rig(
+    pub(super) fn testbed(
         &self,
         plan: &Plan,
         replicas: usize,
         stop: &CancellationToken,
-    ) -> Result<Rig, Error> {
+    ) -> Result<Testbed, Error> {
         match self {
             Self::Spawned(launch) => {
-                Rig::new(plan, &Hosting::Spawned { launch: launch.clone(), replicas }, stop)
+                Testbed::new(plan, &Hosting::Spawned { launch: launch.clone(), replicas }, stop)
             }
             Self::Listed => {
                 let mut plan = plan.clone();
                 if let Address::Http(urls) = &mut plan.target.address {
                     urls.truncate(replicas);
                 }
-                Rig::new(&plan, &Hosting::default(), stop)
+                Testbed::new(&plan, &Hosting::default(), stop)
             }
             Self::Resized(resize) => {
                 resize.apply(plan, replicas, stop)?;
@@ -97,7 +97,7 @@ impl Resize {
         let line = self.command.replace(Self::REPLICAS, &replicas.to_string());
         let child = Child::spawn(Command::new("sh").args(["-c", &line]));
         let mut child = child.map_err(|error| failed(error.to_string()))?;
-        let deadline = Instant::now() + self.patience;
+        let deadline = Instant::now() + self.time_limit;
         let status = loop {
             match child.exit_status(POLL) {
                 Some(status) => break status,
@@ -109,17 +109,17 @@ impl Resize {
             }
         };
         if !status.success() {
-            return Err(failed(child.obituary(RETRY).unwrap_or_default()));
+            return Err(failed(child.exit_report(RETRY).unwrap_or_default()));
         }
         // It may have started the replicas itself.
         child.release();
         pause(self.settle, stop)
     }
 
-    fn connect(&self, plan: &Plan, stop: &CancellationToken) -> Result<Rig, Error> {
-        let deadline = Instant::now() + self.patience;
+    fn connect(&self, plan: &Plan, stop: &CancellationToken) -> Result<Testbed, Error> {
+        let deadline = Instant::now() + self.time_limit;
         loop {
-            match Rig::new(plan, &Hosting::default(), stop) {
+            match Testbed::new(plan, &Hosting::default(), stop) {
                 Err(Error::Load(load::Error::Client(client::Error::Target(_))))
                     if Instant::now() < deadline =>
                 {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Peer;
 use crate::{
-    mutate::{Kind, Planted},
+    mutate::{Kind, MutatedRequest},
     protocol::rules::{Faults, Level, Trait},
     validate::{cases::Step, link::Wait},
 };
@@ -15,7 +15,7 @@ pub const START: Duration = Duration::from_secs(30);
 const GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
-pub enum Patience {
+pub enum WaitPolicy {
     /// Just enough to suspect a silence. Faults that were ignored before are not waited for.
     Brisk {
         ignored: Faults,
@@ -29,15 +29,22 @@ pub enum Patience {
     },
 }
 
-impl Patience {
+impl WaitPolicy {
     pub const BRISK: Self = Self::Brisk { ignored: Faults::NONE };
 }
 
 impl Peer<'_> {
-    pub(super) fn wait(&self, step: &Step, planted: &Planted, patience: Patience) -> Wait {
-        let timeout = self.ground.target.timeout;
-        let usual =
-            self.ground.lane(self.subject.revision).map_or(Duration::ZERO, |lane| lane.latency);
+    pub(super) fn wait(
+        &self,
+        step: &Step,
+        planted: &MutatedRequest,
+        wait_policy: WaitPolicy,
+    ) -> Wait {
+        let timeout = self.profile.target.timeout;
+        let usual = self
+            .profile
+            .corpus(self.subject.revision)
+            .map_or(Duration::ZERO, |corpus| corpus.latency);
         let ms = Duration::from_millis;
         let is_request = matches!(planted.kind, Kind::Request | Kind::Handshake | Kind::Batch(_))
             && !planted.faults.iter().any(|rule| rule.is(Trait::Unanswered));
@@ -50,20 +57,22 @@ impl Peer<'_> {
         if self.may_freeze(step) {
             wait.nudge_limit = timeout + usual;
         }
-        match patience {
-            Patience::Brisk { ignored } => {
+        match wait_policy {
+            WaitPolicy::Brisk { ignored } => {
                 let is_ignored = planted.faults.iter().any(|rule| ignored.contains(rule));
                 let grace =
                     if is_owed { (4 * usual).clamp(ms(100), GRACE) } else { Duration::ZERO };
                 wait.nudge = Some(if is_ignored { Default::default() } else { (soon, grace) });
                 wait.limit = timeout.min((10 * usual).max(3 * GRACE));
             }
-            Patience::Full if planted.level() == Level::Must && is_request && !planted.may_fail => {
+            WaitPolicy::Full
+                if planted.level() == Level::Must && is_request && !planted.may_fail =>
+            {
                 wait.nudge = Some((GRACE, timeout));
             }
-            Patience::Full => wait.nudge = Some((soon, GRACE.max(4 * usual).min(timeout))),
-            Patience::Within(limit) => wait.limit = timeout.min(limit),
-            Patience::Attentive { subscribes } => {
+            WaitPolicy::Full => wait.nudge = Some((soon, GRACE.max(4 * usual).min(timeout))),
+            WaitPolicy::Within(limit) => wait.limit = timeout.min(limit),
+            WaitPolicy::Attentive { subscribes } => {
                 (wait.keeps_notices, wait.subscribes) = (true, subscribes);
                 wait.nudge = (!subscribes && self.may_freeze(step)).then_some((GRACE, timeout));
             }
@@ -77,16 +86,18 @@ impl Peer<'_> {
     /// Whether a process that gives no answer from this step on counts as frozen. It does not if it
     /// is still starting, or may be busy with a request that is not known to be quick.
     pub fn may_freeze(&self, step: &Step) -> bool {
-        let lane = self.ground.lane(self.subject.revision);
-        self.ground.is_stdio()
+        let corpus = self.profile.corpus(self.subject.revision);
+        self.profile.is_stdio()
             && step.round == 0
             && self.is_settled
             && !self.is_spent
-            && self.ground.health.borrow().freeze.is_none()
-            && lane.is_some_and(|lane| lane.stocks.iter().any(|one| one.base == step.request.base))
+            && self.profile.health.borrow().freeze.is_none()
+            && corpus.is_some_and(|corpus| {
+                corpus.entries.iter().any(|one| one.base == step.request.base)
+            })
     }
 
-    fn ids(&self, planted: &Planted) -> Wait {
+    fn ids(&self, planted: &MutatedRequest) -> Wait {
         let number = self.next_id;
         let ids = match planted.kind {
             _ if self.subject.http => Vec::new(),

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::{
     gauge::{self, Drained, Idle},
-    ladder::{Ladder, Next, Start, bracket, rounded},
+    rate_selector::{Next, RateSelector, Start, bracket, rounded},
     record::{Found, Record},
-    step::{Referee, commonest_error},
+    step::{StepMonitor, commonest_error},
 };
 use crate::{
-    experiment::{Error, Rig},
+    experiment::{Error, Testbed},
     result::{Limit, Warning},
     scenario::{Load, Pace, Plan},
     stats::{Metric, Threshold, Unit},
@@ -32,14 +32,14 @@ const MAX_FOR_RAREST: Duration = Duration::from_secs(20);
 /// With fewer calls than this in a step, a call's latency is not followed.
 const MIN_TO_FOLLOW: u64 = 25;
 const MIN_LENGTH: Duration = Duration::from_millis(200);
-const MIN_PATIENCE: Duration = Duration::from_secs(2);
+const MIN_TIMEOUT: Duration = Duration::from_secs(2);
 const MAX_RATE: f64 = 1e8;
 
 /// As [`crate::experiment::Progress`], with what this search has found so far.
 type Told<'a> = &'a mut dyn FnMut(&str, &dyn Fn() -> Found);
 
-pub struct Climb<'a> {
-    rig: &'a mut Rig,
+pub struct CapacitySearch<'a> {
+    testbed: &'a mut Testbed,
     plan: &'a Plan,
     progress: Told<'a>,
     /// A throughput threshold is for the answer, not for each step.
@@ -50,11 +50,11 @@ pub struct Climb<'a> {
     record: Record,
 }
 
-impl<'a> Climb<'a> {
-    pub fn new(rig: &'a mut Rig, plan: &'a Plan, progress: Told<'a>) -> Self {
+impl<'a> CapacitySearch<'a> {
+    pub fn new(testbed: &'a mut Testbed, plan: &'a Plan, progress: Told<'a>) -> Self {
         let for_steps = |threshold: &&Threshold| threshold.metric() != Metric::Throughput;
         Self {
-            rig,
+            testbed,
             plan,
             progress,
             step_thresholds: plan.thresholds.iter().filter(for_steps).cloned().collect(),
@@ -68,11 +68,11 @@ impl<'a> Climb<'a> {
     /// `guess` is a rate that is likely to be the answer.
     pub fn search(&mut self, guess: Option<f64>, max_rate: Option<f64>) -> Result<(), Error> {
         let searched = self.try_search(guess, max_rate.unwrap_or(MAX_RATE));
-        if self.rig.generator.is_stopped() { Ok(()) } else { searched }
+        if self.testbed.generator.is_stopped() { Ok(()) } else { searched }
     }
 
     fn try_search(&mut self, guess: Option<f64>, ceiling: f64) -> Result<(), Error> {
-        let (pilot, pilot_rate) = gauge::pilot(self.rig, self.plan, self.patience())?;
+        let (pilot, pilot_rate) = gauge::pilot(self.testbed, self.plan, self.time_limit())?;
         let is_hopeless = pilot.measurement.totals.ok == 0 && !pilot.was_interrupted;
         let why = format!("no call succeeded{}", commonest_error(&pilot.measurement));
         let lacked = gauge::shortage(&pilot);
@@ -96,11 +96,12 @@ impl<'a> Climb<'a> {
             (None, _) => Start::From(self.plan.load.stages[0].from),
         };
         let floor = rounded(MIN_CALLS / self.length.as_secs_f64());
-        let ladder = Ladder { start, floor, ceiling, passes: self.plan.repeat as usize + 1 };
+        let rate_selector =
+            RateSelector { start, floor, ceiling, passes: self.plan.repeat as usize + 1 };
         let limit = loop {
-            match ladder.next(&self.record.steps) {
+            match rate_selector.next(&self.record.steps) {
                 Next::Done(limit) => break (limit, None),
-                Next::Try(_) if self.record.steps.len() >= MAX_STEPS + ladder.passes => {
+                Next::Try(_) if self.record.steps.len() >= MAX_STEPS + rate_selector.passes => {
                     let why =
                         "the steps kept disagreeing; use a longer --duration, or a quieter machine";
                     break (Limit::Unfinished, Some(why.to_owned()));
@@ -156,7 +157,7 @@ impl<'a> Climb<'a> {
             if !is_covered && has_calls && self.record.steps.len() < CURVE_BUDGET {
                 match self.step(rounded(found * share), self.length) {
                     Ok(true) => {}
-                    Err(error) if !self.rig.generator.is_stopped() => return Err(error),
+                    Err(error) if !self.testbed.generator.is_stopped() => return Err(error),
                     _ => break,
                 }
             }
@@ -166,7 +167,7 @@ impl<'a> Climb<'a> {
 
     /// Returns whether the search can go on.
     fn step(&mut self, rate: f64, length: Duration) -> Result<bool, Error> {
-        if self.rig.generator.is_stopped() || (self.needs_drain && self.drain()?.is_none()) {
+        if self.testbed.generator.is_stopped() || (self.needs_drain && self.drain()?.is_none()) {
             return Ok(false);
         }
         let Load { pace, connections, seed, .. } = self.plan.load;
@@ -174,12 +175,12 @@ impl<'a> Climb<'a> {
         // A part of a call would be rounded up, and flatter the throughput.
         let length = Duration::from_secs_f64((rate * length.as_secs_f64()).ceil() / rate);
         let load = Load { pace, connections, seed, ..Load::open(rate, length) };
-        let mut referee = Referee::new(&self.step_thresholds, length, self.patience());
-        let measured = self.rig.measure(&load, &mut |so_far| referee.review(so_far))?;
+        let mut monitor = StepMonitor::new(&self.step_thresholds, length, self.time_limit());
+        let measured = self.testbed.measure(&load, &mut |so_far| monitor.review(so_far))?;
         if measured.was_interrupted {
             return Ok(false);
         }
-        let step = referee.decide(rate, &measured.measurement, self.idle_service_us);
+        let step = monitor.decide(rate, &measured.measurement, self.idle_service_us);
         let line = format!(
             "step {:>2}: {:>9}  {}",
             self.record.steps.len() + 1,
@@ -215,14 +216,14 @@ impl<'a> Climb<'a> {
         let left_waiting =
             calls.filter(|(_, call)| (1..call.totals.scheduled).contains(&call.totals.ok));
         let awaited = left_waiting.map(|(step, _)| step).collect();
-        match gauge::drain(self.rig, self.plan, self.patience(), awaited)? {
+        match gauge::drain(self.testbed, self.plan, self.time_limit(), awaited)? {
             Drained::Idle(idle) => {
                 if self.record.steps.is_empty() {
                     self.idle_service_us = idle.service_us;
                 }
                 return Ok(Some(idle));
             }
-            Drained::Stuck(_) if self.rig.generator.is_stopped() => {}
+            Drained::Stuck(_) if self.testbed.generator.is_stopped() => {}
             Drained::Stuck(lacked @ Some(_)) => self.record.ending = (Limit::Generator, lacked),
             Drained::Stuck(None) => {
                 let after = self
@@ -255,11 +256,11 @@ impl<'a> Climb<'a> {
     }
 
     /// How long replies are awaited after a step: long enough for any that a threshold allows.
-    fn patience(&self) -> Duration {
+    fn time_limit(&self) -> Duration {
         let of_latency =
             self.step_thresholds.iter().filter(|one| one.metric().unit() == Unit::Microseconds);
         let limits = of_latency.map(|threshold| Duration::from_micros(threshold.limit() as u64));
-        limits.fold(self.length.max(MIN_PATIENCE), Duration::max)
+        limits.fold(self.length.max(MIN_TIMEOUT), Duration::max)
     }
 
     pub fn finish(self) -> Found {

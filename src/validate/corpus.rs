@@ -6,9 +6,9 @@ use super::cases::{Step, Trial, Twist};
 use crate::mutate::{Base, Catalogue, Form, Mutation, Subject};
 
 /// One revision of the server.
-pub struct Lane {
+pub struct Corpus {
     pub subject: Subject,
-    pub stocks: Vec<Stock>,
+    pub entries: Vec<CorpusEntry>,
     /// Requests that are tried only as they are, since they did not give a plain result.
     pub unserved: Vec<Step>,
     /// The named tools that succeed only in a legacy session that takes questions.
@@ -17,7 +17,7 @@ pub struct Lane {
     pub latency: Duration,
 }
 
-pub struct Stock {
+pub struct CorpusEntry {
     pub base: Base,
     /// Which of the call's `rounds` is mutated, from 0.
     pub round: usize,
@@ -25,7 +25,7 @@ pub struct Stock {
     pub catalogue: Catalogue,
 }
 
-impl Lane {
+impl Corpus {
     pub fn trial(&self, steps: impl IntoIterator<Item = Step>) -> Trial {
         Trial {
             revision: self.subject.revision,
@@ -47,12 +47,12 @@ impl Lane {
     }
 
     /// The first round of each tool that was served.
-    pub fn calls(&self) -> impl Iterator<Item = &Stock> {
-        self.stocks.iter().filter(|stock| stock.is_call() && stock.round == 0)
+    pub fn calls(&self) -> impl Iterator<Item = &CorpusEntry> {
+        self.entries.iter().filter(|corpus_entry| corpus_entry.is_call() && corpus_entry.round == 0)
     }
 }
 
-impl Stock {
+impl CorpusEntry {
     pub fn step(&self, mutations: Vec<Mutation>) -> Step {
         Step { round: self.round, ..Step::with(self.base.clone(), mutations) }
     }

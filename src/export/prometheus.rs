@@ -15,9 +15,9 @@ use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Collector, Measured, Observer};
 use crate::{
     input::{Context, Secrets},
+    load::{Collector, Measured, Observer},
     result::{CallStats, Tally},
     stats::Histogram,
 };
@@ -26,7 +26,7 @@ const BUCKETS_US: [u64; 17] = [
     100, 250, 500, 1000, 2500, 5000, 10_000, 25_000, 50_000, 100_000, 250_000, 500_000, 1_000_000,
     2_500_000, 5_000_000, 10_000_000, 30_000_000,
 ];
-const SCRAPE_PATIENCE: Duration = Duration::from_secs(10);
+const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Serves `/metrics` until it is dropped. The figures advance with each interval, and over repetitions.
 pub struct Metrics {
@@ -94,7 +94,7 @@ async fn accept(listener: tokio::net::TcpListener, tally: Arc<Mutex<Tally>>) {
         });
         let scrape =
             http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
-        tokio::spawn(tokio::time::timeout(SCRAPE_PATIENCE, scrape));
+        tokio::spawn(tokio::time::timeout(SCRAPE_TIMEOUT, scrape));
     }
 }
 

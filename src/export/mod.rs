@@ -1,0 +1,5 @@
+//! Live figures of a run, for other systems.
+
+mod prometheus;
+
+pub use prometheus::Metrics;
