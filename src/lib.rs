@@ -67,6 +67,8 @@ pub mod scenario;
 
 pub mod result;
 
+mod analysis;
+
 #[doc(hidden)]
 pub mod system;
 

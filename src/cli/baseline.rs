@@ -6,10 +6,11 @@ use anyhow::{Context, bail};
 
 use super::output::load;
 use crate::{
+    analysis::compare::{self},
     input::Secrets,
     result::{
         Body, Document, Status,
-        compare::{self, Comparison, Tolerance},
+        compare::{Comparison, Tolerance},
         redacted,
     },
     scenario::Plan,

@@ -6,8 +6,9 @@ use anyhow::Context;
 
 use super::output::{OutputArgs, without_secrets};
 use crate::{
+    analysis::merge,
     input::Secrets,
-    result::{Document, Status, merge},
+    result::{Document, Status},
     stats::Threshold,
 };
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Caller, Client, RequestError, Trace, TransportConfig, exchange::Exchange};
+use super::{Caller, Client, RequestError, Trace, TransportConfig, session::exchange::Exchange};
 use crate::{
     protocol::{
         Failure, Raw,

@@ -12,7 +12,7 @@ use std::{
 use indexmap::IndexSet;
 use tokio::task::JoinSet;
 
-use super::{Error, session::stream::Streams};
+use super::Error;
 use crate::{
     result::{Event, Warning},
     stats::Histogram,
@@ -144,4 +144,15 @@ impl Context {
         let mut errands = self.errands.take();
         while errands.join_next().await.is_some() {}
     }
+}
+
+/// What the server has done about GET so far.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Streams {
+    #[default]
+    Prompt,
+    /// It sends no head until it has an event.
+    Silent,
+    /// It answers 405, as a server without such streams should.
+    NotOffered,
 }

@@ -1,7 +1,6 @@
 //! `subscriptions/listen` streams, held beside the load.
 
 use std::{
-    cell::{Cell, RefCell},
     rc::Rc,
     time::{Duration, Instant},
 };
@@ -9,37 +8,14 @@ use std::{
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Client, Error, RequestError, Trace, exchange::DEFAULT_RETRY};
+use super::{Client, Error, Trace, session::exchange::DEFAULT_RETRY, subscription::Subscription};
 use crate::{
     protocol::{Failure, call::Call},
     result::Event,
-    transport,
 };
 
 /// Streams open in groups, so that they do not overflow the server's accept queue.
 const OPENING_GROUP: usize = 100;
-
-/// One subscription, over all the requests that open it.
-#[derive(Default)]
-pub(super) struct Subscription {
-    pub was_acknowledged: Cell<bool>,
-    /// Why its latest request ended.
-    ended: RefCell<Option<RequestError>>,
-}
-
-impl Subscription {
-    fn is_opening(&self) -> bool {
-        !self.was_acknowledged.get() && self.ended.borrow().is_none()
-    }
-
-    /// The limit of this machine that keeps it from opening, if that is the cause.
-    fn shortage(&self) -> Option<String> {
-        match &*self.ended.borrow() {
-            Some(RequestError::Transport(transport::Error::Exhausted(why))) => Some(why.clone()),
-            _ => None,
-        }
-    }
-}
 
 impl Client {
     /// Opens `streams` subscriptions, each of which is held, and opened again when lost, until `until`.

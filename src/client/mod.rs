@@ -1,11 +1,9 @@
 //! Drives the protocol's state machines over a transport: negotiation, sessions, routing and rounds.
 
-mod answer;
 mod call;
 mod caller;
 mod context;
 mod deadline;
-mod exchange;
 mod listen;
 mod negotiate;
 mod negotiated;
@@ -16,6 +14,7 @@ mod replicas;
 mod routing;
 mod session;
 mod setup;
+mod subscription;
 mod survey;
 mod trace;
 
@@ -44,7 +43,7 @@ pub struct Client {
     context: Rc<Context>,
     replicas: Replicas,
     /// Those of the current run.
-    subscriptions: RefCell<Vec<Rc<listen::Subscription>>>,
+    subscriptions: RefCell<Vec<Rc<subscription::Subscription>>>,
     /// The replica that the next call starts on.
     turn: Cell<usize>,
     /// Whether the tasks extension is declared.

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Deadline, listen::Subscription};
+use super::{Deadline, subscription::Subscription};
 use crate::{
     result::Event,
     transport::{Http, Response},

@@ -6,10 +6,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Error, Progress};
 use crate::{
-    load::{self, Generator, Measured, first_of_each},
+    analysis::compare::protocol_doubt,
+    load::{
+        Generator, Measured, first_of_each, {self},
+    },
     result::{
         Ab, Body, Document, Measurement, Pair, Run, Status, Warning,
-        compare::{Comparison, Tolerance, protocol_doubt},
+        compare::{Comparison, Tolerance},
     },
     scenario::{Load, Plan},
     stats::Unit,

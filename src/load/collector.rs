@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use super::{recorder::Window, thread::Done};
+use super::{messages::Done, window::Window};
 use crate::{
     result::{CallStats, GeneratorUse, Interval, Measurement, Series, Tally},
     stats::Histogram,

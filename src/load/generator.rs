@@ -11,13 +11,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Collector, Error, Observer, Supervisor, diagnosis,
-    recorder::Window,
+    measured::Measured,
+    messages::{Order, Report},
     schedule,
-    thread::{Order, Report, Thread},
+    thread::Thread,
+    window::Window,
 };
 use crate::{
     client::{self, Survey},
-    result::{Measurement, Warning},
+    result::Warning,
     scenario::{Load, Pace, Plan},
     system::resources::{raise_file_limit, spare_descriptors},
     targets::{Address, Target},
@@ -41,13 +43,6 @@ pub struct Generator {
     survey: Survey,
     script: Arc<Script>,
     stop: CancellationToken,
-}
-
-#[derive(Clone, Debug)]
-pub struct Measured {
-    pub measurement: Measurement,
-    pub warnings: Vec<Warning>,
-    pub was_interrupted: bool,
 }
 
 impl Generator {

@@ -5,6 +5,8 @@ mod collector;
 mod diagnosis;
 mod generator;
 mod in_flight;
+mod measured;
+mod messages;
 mod observer;
 mod pacer;
 mod pauses;
@@ -13,15 +15,18 @@ mod run;
 mod schedule;
 mod supervisor;
 mod thread;
+mod window;
+mod witness;
 mod worker;
 
 pub use collector::Collector;
 pub use diagnosis::first_of_each;
-pub use generator::{Generator, Measured};
+pub use generator::Generator;
 pub use observer::Observer;
 pub use run::{document, run, setup};
-pub use supervisor::{Supervisor, Witness};
+pub use supervisor::Supervisor;
 
+pub use self::{measured::Measured, witness::Witness};
 use crate::{client, scenario};
 
 /// Why a load test could not run.

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Witness, thread::Report};
+use super::{Witness, messages::Report, window::Window};
 use crate::{
     client::{Client, Trace},
     protocol::{ErrorClass, Failure},
@@ -20,23 +20,6 @@ const ROUND_HISTOGRAMS: usize = 16;
 /// A reply whose tail waits for a delayed ACK has a gap of about 40 ms; a new connection is spared it.
 const DELAYED_ACK: std::ops::Range<Duration> = Duration::from_millis(30)..Duration::from_millis(60);
 const NO_STALL: Duration = Duration::from_millis(10);
-
-/// The measured window, and the intervals that it is cut into.
-#[derive(Clone, Copy, Debug)]
-pub struct Window {
-    pub opens: Instant,
-    /// `None` when a number of calls ends the test.
-    pub closes: Option<Instant>,
-    pub interval: Duration,
-}
-
-impl Window {
-    /// How much of the time between two moments lies inside the window.
-    #[inline]
-    fn overlap(&self, from: Instant, to: Instant) -> Duration {
-        self.closes.map_or(to, |closes| closes.min(to)) - from.max(self.opens)
-    }
-}
 
 pub enum CallOutcome {
     Ok,

@@ -2,8 +2,7 @@
 
 use std::{ops::ControlFlow, sync::Arc, time::Instant};
 
-use super::{Collector, Measured};
-use crate::client::Trace;
+use super::{Collector, Measured, witness::Witness};
 
 /// Acts on a run from the thread that started it, where an [`super::Observer`] only looks.
 pub trait Supervisor {
@@ -22,8 +21,3 @@ pub trait Supervisor {
 }
 
 impl Supervisor for () {}
-
-/// Hears of every measured call that was not cancelled, on the worker's own thread.
-pub trait Witness: Send + Sync {
-    fn call_ended(&self, is_ok: bool, trace: &Trace, ended: Instant);
-}

@@ -3,64 +3,31 @@
 use std::{
     rc::Rc,
     sync::{Arc, mpsc},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
-use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Error, Witness,
+    Error,
     in_flight::InFlightLimit,
+    messages::{Done, Order, Report},
     pacer::{closed_loop, open_loop},
-    recorder::{Recorder, Window},
+    recorder::Recorder,
     schedule::{self, Partition},
     worker::Worker,
 };
 use crate::{
-    client::{self, Client, Context, Negotiated, Survey},
-    result::{Tally, Warning},
+    client::{self, Client, Context},
     scenario::{Load, Pace},
     system::resources::thread_cpu_time,
     targets::{Http2, Target},
     transport::{self, Background, STREAMS_PER_CONNECTION},
-    workload::Script,
 };
 
 /// How many requests an open loop has in flight at most, unless `--connections` says otherwise.
 pub const DEFAULT_CONNECTIONS: usize = 1024;
-
-pub enum Order {
-    /// Negotiate, declaring these capabilities. Only thread 0 is told to.
-    Survey(Value),
-    Join(Vec<Negotiated>),
-    Prepare(Load, Arc<Script>),
-    /// Cancelling the token ends this run alone.
-    Go(Window, CancellationToken, Option<Arc<dyn Witness>>),
-    EndSessions,
-}
-
-pub enum Report {
-    Surveyed(Box<Survey>),
-    /// With the ids of the thread's processes.
-    Ready(Vec<u32>),
-    Interval(u64, Box<Tally>),
-    Done(Done),
-    /// With all the thread's warnings so far.
-    SessionsEnded(Vec<Warning>),
-    Failed(Error),
-}
-
-pub struct Done {
-    pub cpu: Duration,
-    pub wall: Duration,
-    pub paused: Duration,
-    pub last_ended: Instant,
-    /// How many intervals the thread reported.
-    pub intervals: u64,
-    pub warnings: Vec<Warning>,
-}
 
 pub struct Thread {
     pub index: usize,

@@ -11,7 +11,8 @@ use std::{
 use super::{
     in_flight::{InFlightLimit, Permit},
     pauses::PauseClock,
-    recorder::{CallOutcome, Recorder, Timing, Window},
+    recorder::{CallOutcome, Recorder, Timing},
+    window::Window,
 };
 use crate::{
     client::{Caller, Client, Deadline},

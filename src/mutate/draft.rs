@@ -1,7 +1,8 @@
 //! A request while it is being mutated.
 
 use super::{
-    Base, Form, Kind, MutatedRequest, Mutation, Style, Subject, tree::Node, versions::VersionHeader,
+    Base, Form, Kind, MutatedRequest, Mutation, Style, Subject, tree::Node,
+    version_header::VersionHeader,
 };
 use crate::protocol::{
     Revision,

@@ -5,7 +5,7 @@ use super::{
     draft::{Draft, VALID},
     headers::is_plain_header,
     tree::Node,
-    versions::VersionHeader,
+    version_header::VersionHeader,
 };
 use crate::protocol::{
     mirror,

@@ -14,6 +14,7 @@ mod forms;
 mod headers;
 mod mutation;
 mod tree;
+mod version_header;
 mod versions;
 
 use std::collections::BTreeMap;

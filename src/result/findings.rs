@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Body, Release, TargetInfo};
+use super::{Release, TargetInfo};
 use crate::protocol::rules::{Level, RuleOutcome};
 
 /// What `check`, `fuzz` and `replay` save.
@@ -47,16 +47,6 @@ pub struct Validation {
     /// From `check`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub release: Option<Release>,
-}
-
-impl Body {
-    /// The body of `check`, `fuzz` or `replay`.
-    pub fn validation(&self) -> Option<&Validation> {
-        match self {
-            Self::Check(found) | Self::Fuzz(found) | Self::Replay(found) => Some(found),
-            _ => None,
-        }
-    }
 }
 
 /// One cause of wrong answers, seen twice, or a crash.

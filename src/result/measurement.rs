@@ -1,7 +1,8 @@
 //! One measured window of load.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::SystemTime};
 
+use chrono::{DateTime, FixedOffset};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -82,6 +83,15 @@ impl Measurement {
             resources: None,
             faults: Vec::new(),
         }
+    }
+
+    /// When the window opened.
+    pub fn start(&self) -> SystemTime {
+        self.parse_start().unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    pub(super) fn parse_start(&self) -> Option<SystemTime> {
+        self.started.parse::<DateTime<FixedOffset>>().ok().map(SystemTime::from)
     }
 
     /// The part of the throughput that `calls` make up.

@@ -21,12 +21,10 @@ mod capacity;
 pub mod compare;
 mod document;
 mod findings;
-mod judge;
+mod judgement;
 mod load;
 mod measurement;
-mod merge;
 mod outage;
-mod pool;
 mod probe;
 mod redact;
 mod release;
@@ -35,24 +33,26 @@ mod run;
 mod save;
 mod scale;
 mod series;
+mod setup;
+mod status;
 mod tally;
-mod workload;
 
 pub use ab::{Ab, Block, Pair};
 pub use capacity::{Capacity, Limit, Search, Step, StepOutcome};
-pub use document::{Body, Document, FORMAT, Machine, Status, Warning};
+pub use document::{Body, Document, FORMAT, Machine};
 pub use findings::{Audit, Coverage, Finding, Validation};
-pub use judge::{Judgement, judge};
+pub use judgement::Judgement;
 pub use load::LoadError;
 pub use measurement::{GeneratorUse, Measurement};
-pub use merge::{MergeError, merge};
 pub use outage::Outage;
 pub use probe::{Probe, TargetInfo, TransportKind};
 pub use release::{CallOutcome, FeatureOutcome, FeatureResult, Release, Support};
 pub use resources::{Resources, Sample};
-pub use run::{Run, Setup};
+pub use run::Run;
 pub use scale::{Point, Scale};
 pub use series::Interval;
+pub use setup::Setup;
+pub use status::{Status, Warning};
 pub use tally::{CallStats, CallerTime, Event, ReplicaStats, Tally, Totals};
 
 #[doc(hidden)]
@@ -63,6 +63,7 @@ pub use self::{
 };
 #[doc(inline)]
 pub use crate::{
+    analysis::{MergeError, judge, merge},
     protocol::Tool,
     stats::{Estimate, Packed, Reading, Summary, Unit, Usl},
 };

@@ -75,7 +75,7 @@ impl Resources {
     }
 
     /// Repetitions as one run, each with the second at which it starts.
-    pub(super) fn in_sequence(parts: &[(f64, &Self)]) -> Option<Self> {
+    pub(crate) fn in_sequence(parts: &[(f64, &Self)]) -> Option<Self> {
         let mut samples = Vec::<Sample>::new();
         for (start_s, part) in parts {
             let before = samples.last().copied().unwrap_or_default();

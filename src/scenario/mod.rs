@@ -20,14 +20,15 @@
 mod load;
 mod parse;
 mod plan;
+mod shard;
 mod starter;
 mod syntax;
 mod toml_values;
 
-pub use load::Shard;
 pub use plan::{Flags, Plan};
 pub use syntax::{Arrivals, FaultAction, LoadSettings, StageSettings, schema};
 
+pub use self::shard::Shard;
 #[doc(hidden)]
 pub use self::{
     load::{Load, Pace, Stage},

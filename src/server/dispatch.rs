@@ -1,12 +1,12 @@
 //! From a request that passed the gate to the code for its method.
 
-use std::{cell::RefCell, io, rc::Rc, time::Instant};
+use std::{io, rc::Rc, time::Instant};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{
-    Config,
+    Config, Request, Server,
     abilities::Abilities,
     counters::Counters,
     gate,
@@ -16,35 +16,15 @@ use super::{
     prompts,
     reply::Reply,
     resources, subscriptions,
-    tools::{StateKey, Tasks, catalog},
+    tools::{Tasks, catalog},
     workers::Workers,
 };
 use crate::{
-    protocol::{
-        Revision,
-        classify::{self, Policy, Raw},
-        code, meta,
-    },
+    protocol::{Revision, classify::Raw, code, meta},
     system::timer::Timer,
 };
 
 const LIST_TTL_MS: u32 = 60_000;
-
-/// What all of a server's connections share.
-pub struct Server {
-    pub policy: Policy,
-    pub counters: Counters,
-    pub timer: Timer,
-    pub state_key: StateKey,
-    pub workers: Option<RefCell<Workers>>,
-    pub tasks: RefCell<Tasks>,
-}
-
-pub struct Request<'a> {
-    pub fields: classify::Request<'a>,
-    pub revision: Revision,
-    pub peer: Option<&'a Rc<Peer>>,
-}
 
 impl Request<'_> {
     pub fn responder(&self) -> Responder<'_> {

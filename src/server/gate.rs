@@ -4,14 +4,7 @@ use std::rc::Rc;
 
 use http::StatusCode;
 
-use super::{
-    Config,
-    dispatch::{Request, Server},
-    message::Message,
-    peer::Peer,
-    reply::Reply,
-    tools::catalog,
-};
+use super::{Config, Request, Server, message::Message, peer::Peer, reply::Reply, tools::catalog};
 use crate::protocol::{
     Era, Revision,
     classify::{self, Allowed, Classification, Context, Policy, Refusal, Transport},

@@ -29,8 +29,10 @@ mod tools;
 mod workers;
 
 use std::{
+    cell::RefCell,
     net::{Ipv4Addr, SocketAddr},
     num::NonZeroUsize,
+    rc::Rc,
     time::Duration,
 };
 
@@ -39,7 +41,15 @@ pub use http::{Handle, spawn_http};
 pub use stdio::serve_stdio;
 pub use tools::StateKey;
 
-use crate::{protocol::Era, transport::runtime};
+use self::{counters::Counters, peer::Peer, tools::Tasks, workers::Workers};
+use crate::{
+    protocol::{
+        Era, Revision,
+        classify::{self, Policy},
+    },
+    system::timer::Timer,
+    transport::runtime,
+};
 
 /// How a reference server behaves.
 #[derive(Clone, Debug)]
@@ -66,4 +76,20 @@ impl Default for Config {
             state_key: StateKey::random(),
         }
     }
+}
+
+/// What all of a server's connections share.
+struct Server {
+    policy: Policy,
+    counters: Counters,
+    timer: Timer,
+    state_key: StateKey,
+    workers: Option<RefCell<Workers>>,
+    tasks: RefCell<Tasks>,
+}
+
+struct Request<'a> {
+    fields: classify::Request<'a>,
+    revision: Revision,
+    peer: Option<&'a Rc<Peer>>,
 }

@@ -8,8 +8,7 @@ use std::{
 use tokio::sync::mpsc;
 
 use super::{
-    Config, counters::Counters, dispatch::Server, gate, message::Message, peer::Session,
-    reply::Reply,
+    Config, Server, counters::Counters, gate, message::Message, peer::Session, reply::Reply,
 };
 use crate::protocol::classify::{MAX_BODY, NO_HEADERS, Transport, classify};
 

@@ -1,11 +1,11 @@
 //! Where HTTP requests go, and the headers that they all carry.
 
-use std::{io, net::SocketAddr, path::PathBuf, sync::Arc};
+use std::{io, net::SocketAddr, sync::Arc};
 
 use rustls::{ClientConfig, ClientConnection, pki_types::ServerName};
 use url::{Host, Position, Url};
 
-use super::{Bearer, Error, Request, Resolver, Socket, Verb, tls};
+use super::{Bearer, Error, Request, Resolver, Socket, Verb, setup_error::SetupError, tls};
 use crate::targets::{Http2, Target};
 
 #[derive(Clone, Debug)]
@@ -24,16 +24,6 @@ pub struct Endpoint {
     pub(super) bearer: Option<Bearer>,
     pub(super) http2: bool,
     pub(super) reuses_connections: bool,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum SetupError {
-    #[error("cannot resolve {host}: {why}")]
-    Resolve { host: String, why: String },
-    #[error("cannot use {}: {why}", path.display())]
-    Pem { path: PathBuf, why: String },
-    #[error("cannot set up TLS: {0}")]
-    Tls(#[from] rustls::Error),
 }
 
 impl Endpoint {

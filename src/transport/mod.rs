@@ -13,6 +13,7 @@ mod link;
 mod pool;
 mod request;
 mod resolver;
+mod setup_error;
 mod socket;
 mod sse;
 mod stdio;
@@ -23,7 +24,7 @@ use std::io;
 pub use bearer::{Bearer, Issuer};
 pub use budget::MAX_BUFFERED_BYTES;
 pub use channel::{Channel, Question, Questions, StrayMessages};
-pub use endpoint::{Endpoint, SetupError};
+pub use endpoint::Endpoint;
 pub use http::{Http, Response};
 pub use http2::STREAMS_PER_CONNECTION;
 pub use link::{Incoming, Link};
@@ -34,6 +35,7 @@ pub use socket::Socket;
 pub use sse::{SseLink, pump};
 pub use stdio::Process;
 
+pub use self::setup_error::SetupError;
 use crate::wire;
 
 #[derive(Clone, Debug, thiserror::Error)]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Error,
-    cases::{Step, Twist},
+    case::{Step, Twist},
     corpus::{Corpus, CorpusEntry},
     findings::{Gap, Subject, Untested},
     link::{Answer, End, capability},

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::cases::{Step, Trial, Twist};
+use super::case::{Step, Trial, Twist};
 use crate::mutate::{Base, Catalogue, Form, Mutation, Subject};
 
 /// One revision of the server.

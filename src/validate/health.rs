@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    cases::{Step, Trial},
+    case::{Step, Trial},
     findings::{Untested, Violation},
     link::{Answer, End},
 };

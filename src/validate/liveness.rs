@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::{
-    cases::{Case, Step, Trial},
+    case::{Case, Step, Trial},
     findings::{Confirmed, Detail, ResponseRule, Untested, Violation},
     health::Outage,
     link::End,

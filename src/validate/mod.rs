@@ -12,7 +12,9 @@
 //! ```
 
 mod calibrate;
+mod case;
 mod cases;
+mod feature;
 
 mod corpus;
 mod features;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Error, Options, cases::Step, corpus::Corpus, findings::Gap, guard::Guard, health::Health,
+    Error, Options, case::Step, corpus::Corpus, findings::Gap, guard::Guard, health::Health,
     judge::Setting, link::Copies,
 };
 use crate::{

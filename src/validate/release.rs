@@ -3,8 +3,9 @@
 use futures_util::{StreamExt, stream};
 
 use super::{
-    cases::Case,
-    features::{self, Feature},
+    case::Case,
+    feature::Feature,
+    features::{self},
     findings::{Cause, Gap, ResponseRule, Subject, Untested},
     peer::Peer,
     profile::ServerProfile,

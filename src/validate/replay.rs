@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Error, Options,
-    cases::{Case, Twist},
+    case::{Case, Twist},
     findings::{AnyRule, Confirmed, Evidence, ResponseRule, Subject, Untested, Violation},
     runner::Runner,
     validate,

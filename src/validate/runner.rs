@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 
 use super::{
     Options,
-    cases::{Case, Step, Trial},
+    case::{Case, Step, Trial},
     findings::{AnyRules, Evidence, FindingStore, Suspect, Tally, Untested},
     link::End,
     peer::{Entry, Peer, WaitPolicy},

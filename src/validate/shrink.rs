@@ -3,11 +3,11 @@
 use futures_util::{StreamExt, stream};
 
 use super::{
-    cases::{Case, Step, Trial},
+    case::{Case, Step, Trial},
     features,
     findings::{
-        self, Evidence, Suspect, Untested, Violation,
-        triage::{self, Control, Dismissal},
+        self, Control, Dismissal, Evidence, Suspect, Untested, Violation,
+        triage::{self},
     },
     liveness::server_down,
     peer::{Entry, Peer, WaitPolicy},

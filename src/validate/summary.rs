@@ -3,11 +3,10 @@
 use std::{cmp::Reverse, time::Duration};
 
 use super::{
-    cases::Case,
+    case::Case,
     features::AuditEvidence,
     findings::{
-        Breach, Cause, Confirmed, Gap, Observations, Subject, Tally, Untested, decide,
-        triage::Dismissal,
+        Breach, Cause, Confirmed, Dismissal, Gap, Observations, Subject, Tally, Untested, decide,
     },
     health::Calls,
     peer::Entry,

@@ -2,11 +2,13 @@
 //!
 //! A [`Workload`] is bound to a server's tools as a [`Script`], which gives each call's bytes.
 
+mod capabilities;
 mod data;
 mod listing;
 mod mix;
 pub(crate) mod number;
 mod pointer;
+mod salt;
 mod script;
 pub mod syntax;
 mod template;

@@ -6,11 +6,12 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Answers, Listen, Script,
+    capabilities::capabilities,
     data::DataFile,
     listing::Listing,
     mix::Mix,
     script::SecretCaptures,
-    syntax::{Call, Data, DecimalMark, Order, Question, Subscriptions, Tables},
+    syntax::{Call, Data, DecimalMark, Order, Subscriptions, Tables},
     template::Scope,
 };
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
         error::{At, Result},
         limits::{MAX_OPEN, within},
     },
-    protocol::{Tool, meta},
+    protocol::Tool,
 };
 
 /// The calls, flows and answers of a scenario.
@@ -148,30 +149,6 @@ fn scope(tables: &Tables, source: &Source, secrets: &Secrets) -> Result<Scope> {
         scope.vars.insert(name.clone(), node);
     }
     Ok(scope)
-}
-
-fn capabilities(tables: &Tables) -> Value {
-    let (client, mut all) = (&tables.client, json!({}));
-    if client.elicitation != Some(false) {
-        all["elicitation"]["form"] = json!({});
-    }
-    if tables.answer.iter().any(|answer| answer.to == Question::Url) {
-        all["elicitation"]["url"] = json!({});
-    }
-    for (name, switch) in [("sampling", client.sampling), ("roots", client.roots)] {
-        if switch != Some(false) {
-            all[name] = json!({});
-        }
-    }
-    if client.tasks {
-        all["extensions"][meta::TASKS_EXTENSION] = json!({});
-    }
-    if client.apps {
-        all["extensions"][meta::APPS_EXTENSION] = json!({"mimeTypes": [meta::APP_MIME_TYPE]});
-    }
-    client.extensions.iter().for_each(|(name, settings)| all["extensions"][name] = json!(settings));
-    client.capabilities.iter().for_each(|(name, settings)| all[name] = json!(settings));
-    all
 }
 
 fn listen(written: &Subscriptions) -> Result<Listen> {

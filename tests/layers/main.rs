@@ -1,5 +1,7 @@
 //! Each module of the crate uses only those above it in the table of `docs/architecture.md`.
 
+mod circles;
+
 use std::{
     collections::BTreeSet,
     fs,
@@ -27,6 +29,10 @@ fn sources(path: PathBuf) -> Vec<PathBuf> {
 fn roots(source: &str, depth: usize) -> BTreeSet<String> {
     // The `super` of unit tests is the file itself.
     let (product, tests) = source.split_once("\nmod tests {").unwrap_or((source, ""));
+    // The documented paths of the library, which need not follow the layers.
+    let mut parts = product.split("#[doc(inline)]\npub use ");
+    let first = parts.next().unwrap_or_default();
+    let product = parts.fold(first.to_owned(), |kept, part| kept + part.split_once(';').unwrap().1);
     let source = product.replace(&"super::".repeat(depth), "crate::") + tests;
     let code: String =
         source.lines().flat_map(|line| [line.split("//").next().unwrap(), " "]).collect();

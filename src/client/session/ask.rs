@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::{AFFINITY_TRIES, Session};
+use super::{AFFINITY_TRIES, Session, exchange::demand};
 use crate::{
-    client::{RequestError, Trace, exchange::demand},
+    client::{RequestError, Trace},
     protocol::{ErrorClass, Failure, call::Call, negotiate::Heard, reply::Ending, tree},
     transport,
     wire::Head,

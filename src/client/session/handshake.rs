@@ -2,9 +2,9 @@
 
 use std::{future::poll_fn, rc::Rc};
 
-use super::{Said, Session};
+use super::{Said, Session, answer::answer_all};
 use crate::{
-    client::{RequestError, answer::answer_all},
+    client::RequestError,
     protocol::{
         Dialect, Failure, Revision, call::Call, dialect::INITIALIZED, negotiate::after_initialize,
     },

@@ -1,6 +1,8 @@
 //! A link and the revision spoken over it. A legacy session also has a handshake, and perhaps an id.
 
+mod answer;
 mod ask;
+pub(super) mod exchange;
 mod handshake;
 pub(super) mod stream;
 
@@ -12,7 +14,8 @@ use std::{
 
 pub(super) use ask::Said;
 
-use super::{Context, RequestError, Trace, context::ERRAND_TIMEOUT, exchange::Exchange};
+use self::exchange::Exchange;
+use super::{Context, RequestError, Trace, context::ERRAND_TIMEOUT};
 use crate::{
     protocol::{Dialect, ErrorClass, Failure, call::Call, reply::Ending},
     transport::{Background, Link, Questions, Request, Verb},

@@ -7,25 +7,18 @@ use std::{
 
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::Session;
+use super::{
+    Session,
+    answer::answer_all,
+    exchange::{DEFAULT_RETRY, resume_from},
+};
 use crate::{
-    client::{Context, answer::answer_all, exchange::DEFAULT_RETRY},
+    client::{Context, context::Streams},
     result::Event,
     transport::{self, Channel, Http, Link, Request, Verb, pump},
 };
 
 const OPENING_TIMEOUT: Duration = Duration::from_secs(1);
-
-/// What the server has done about GET so far.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Streams {
-    #[default]
-    Prompt,
-    /// It sends no head until it has an event.
-    Silent,
-    /// It answers 405, as a server without such streams should.
-    NotOffered,
-}
 
 impl Session {
     /// Opens the stream, and waits a little for it: a server drops a question that it has no stream for.
@@ -97,9 +90,4 @@ fn refused(context: &Context, why: String) {
         context.quote(&why)
     );
     context.note("stream_refused", message);
-}
-
-/// The header line that asks for the events after this one.
-pub fn resume_from(id: &[u8]) -> Vec<u8> {
-    [b"Last-Event-ID: ", id, b"\r\n"].concat()
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::rate_selector::bracket;
 use crate::{
+    analysis::judge,
     load::{Measured, first_of_each},
-    result::{Limit, Measurement, Search, Step, StepOutcome, Warning, judge},
+    result::{Limit, Measurement, Search, Step, StepOutcome, Warning},
     scenario::Plan,
     stats::{Threshold, Unit},
 };

@@ -7,9 +7,10 @@ use super::{
     trend::Trend,
 };
 use crate::{
+    analysis::judge,
     load::Collector,
     protocol::ErrorClass,
-    result::{CallStats, Event, Judgement, Measurement, Status, Step, StepOutcome, judge},
+    result::{CallStats, Event, Judgement, Measurement, Status, Step, StepOutcome},
     stats::{Metric, Threshold, Unit},
 };
 

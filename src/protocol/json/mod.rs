@@ -6,16 +6,17 @@
 mod grammar;
 mod number;
 mod parts;
+mod scan;
 mod string;
 mod tokens;
 
 use std::borrow::Cow;
 
-pub(super) use grammar::Scan;
-use grammar::{Notes, Stop};
 pub use number::{are_equal, is_integer, would_round};
 pub use tokens::{count_values, replace_numbers};
 
+pub(super) use self::scan::Scan;
+use self::scan::{Notes, Stop};
 use crate::protocol::rules::Rule;
 
 /// The deepest nesting of arrays and objects in a message.

@@ -4,7 +4,8 @@ use serde::de::IgnoredAny;
 
 use super::{
     Raw, Scanner,
-    grammar::{self, Scan, Stop},
+    grammar::{self},
+    scan::{Scan, Stop},
 };
 
 #[doc(hidden)]

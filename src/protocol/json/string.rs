@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use wide::u8x16;
 
-use super::grammar::{Notes, Scan, Stop};
+use super::scan::{Notes, Scan, Stop};
 
 const LANES: usize = 16;
 const BLOCK: usize = 64;

@@ -1,6 +1,6 @@
 //! Passes over JSON text that need nothing of its structure.
 
-use super::{grammar::Notes, string};
+use super::{scan::Notes, string};
 
 /// The position of each byte that is outside every string. A broken string ends them.
 fn outside_strings(json: &[u8]) -> impl Iterator<Item = usize> {

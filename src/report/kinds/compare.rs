@@ -1,11 +1,9 @@
 //! Two runs against each other.
 
 use crate::{
+    analysis::compare::{ALLOWANCE, FALSE_ALARM_RATE, FALSE_PASS_RATE, MIN_REPETITIONS},
     report::outline::{Cell, Distribution, Outline, Table, Tone},
-    result::compare::{
-        ALLOWANCE, Change, Comparison, FALSE_ALARM_RATE, FALSE_PASS_RATE, MIN_REPETITIONS, Method,
-        Scale, Side, Verdict,
-    },
+    result::compare::{Change, Comparison, Method, Scale, Side, Verdict},
     stats::{Reading, Unit},
 };
 

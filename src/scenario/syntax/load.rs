@@ -60,7 +60,7 @@ pub struct LoadSettings {
     pub shard: Option<Parsed<Shard>>,
     /// Start at this time, so that shards run together
     #[arg(long, value_name = "RFC3339", help_heading = LOAD)]
-    pub start_at: Option<Parsed<crate::scenario::load::Moment>>,
+    pub start_at: Option<Parsed<crate::scenario::shard::Moment>>,
 }
 
 /// How the calls of an open loop are spaced.

@@ -20,9 +20,8 @@ use tokio_util::sync::CancellationToken;
 
 use self::routes::Routes;
 use super::{
-    Config,
+    Config, Server,
     counters::{Counters, Counts},
-    dispatch::Server,
 };
 use crate::transport::Socket;
 

@@ -10,8 +10,7 @@ use super::body::{self, Body};
 use crate::{
     protocol::classify::{Classification, Message, Policy, Transport, classify},
     server::{
-        dispatch::Server,
-        gate,
+        Server, gate,
         peer::{Peer, Session},
         reply::{Outbox, Reply},
         store::Store,

@@ -16,8 +16,8 @@ use super::{
 use crate::{
     protocol::classify::Raw,
     server::{
+        Request, Server,
         abilities::Abilities,
-        dispatch::{Request, Server},
         message::{Message, Responder, RpcError},
         peer::Peer,
         reply::{Outbox, Reply, Work},

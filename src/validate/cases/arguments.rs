@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Step, Twist};
 use crate::{
     json_schema,
     mutate::{Base, DECOY},
+    validate::case::{Step, Twist},
 };
 
 const MAX_PROPERTIES: usize = 32;

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Step, Trial, Twist, arguments};
+use super::arguments;
 use crate::{
     mutate::{Base, Declared, Form, Mutation, Payload},
     protocol::rules::{Faults, Level, Rule, Trait},
     validate::{
+        case::{Step, Trial, Twist},
         corpus::{Corpus, CorpusEntry},
         profile::ServerProfile,
     },

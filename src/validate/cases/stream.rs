@@ -3,11 +3,12 @@
 use arbitrary::Unstructured;
 use fastrand::Rng;
 
-use super::{
-    Step, Trial,
-    singles::{Singles, openings, pairs, sequences},
+use super::singles::{Singles, openings, pairs, sequences};
+use crate::validate::{
+    case::{Step, Trial},
+    corpus::Corpus,
+    profile::ServerProfile,
 };
-use crate::validate::{corpus::Corpus, profile::ServerProfile};
 
 /// An opening costs a process, so they are spread among the other cases.
 const LISTED_OPENING_EVERY: usize = 150;

@@ -10,7 +10,7 @@ use crate::{
     targets::Target,
     transport::Endpoint,
     validate::{
-        cases::Step,
+        case::Step,
         findings::{Detail, ResponseRule},
         link::{Answer, End},
         peer::{Peer, WaitPolicy},

@@ -6,7 +6,7 @@ use super::{FeatureCheck, Flow, catalogue::TOOLS, unsendable};
 use crate::{
     mutate::{Base, Form, Mutation},
     protocol::{negotiate::strings, rules::Level::*},
-    validate::{cases::Step, findings::ResponseRule, peer::WaitPolicy},
+    validate::{case::Step, findings::ResponseRule, peer::WaitPolicy},
 };
 
 const SAME_BUILD: &str = "They probably run different builds or settings: finish the rollout, or \

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Feature, Tried, try_out};
+use super::{Tried, try_out};
 use crate::{
     protocol::{
         Revision,
@@ -11,7 +11,8 @@ use crate::{
     result::{Audit, Status},
     stats::Unit,
     validate::{
-        cases::Case,
+        case::Case,
+        feature::Feature,
         findings::{Cause, Confirmed, Gap, Subject, Untested},
         liveness::server_down,
         peer::{Entry, Peer},

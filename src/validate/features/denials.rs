@@ -11,7 +11,7 @@ use crate::{
     },
     stats::Unit,
     targets::{Address, Target},
-    validate::{cases, findings::ResponseRule, profile::rendered},
+    validate::{case, findings::ResponseRule, profile::rendered},
     workload::{Script, Step},
 };
 
@@ -50,7 +50,7 @@ impl FeatureCheck<'_, '_> {
             script.begin(0, &mut caller.vars);
             for step in &script.steps[flow] {
                 if let Ok(request) = rendered(step, &mut caller.vars.clone()) {
-                    self.peer.note(&cases::Step::plain(request).request);
+                    self.peer.note(&case::Step::plain(request).request);
                 }
                 let outcome = tokio::time::timeout(
                     self.peer.profile.target.timeout,

@@ -13,7 +13,7 @@ use crate::{
         rules::{Level::*, Reason},
     },
     validate::{
-        cases::Step,
+        case::Step,
         findings::ResponseRule,
         link::Answer,
         peer::{WaitPolicy, responses},

@@ -12,12 +12,13 @@ mod subscriptions;
 mod tools;
 
 pub use audit::{AuditEvidence, audit};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    cases::Step,
+    case::Step,
     corpus::Corpus,
+    feature::Feature,
     findings::{AnyRule, Cause, Detail, Evidence, ResponseRule, Untested, Violation},
     link::Answer,
     peer::{Peer, WaitPolicy},
@@ -31,29 +32,6 @@ use crate::{
     },
     result::FeatureOutcome,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Feature {
-    Discovery,
-    Calls,
-    Failures,
-    Progress,
-    Resources,
-    Prompts,
-    Completion,
-    Subscriptions,
-    Tasks,
-    Apps,
-    Credentials,
-    Denials,
-    Disconnect,
-    Handshake,
-    // The parts of the audit.
-    Agreement,
-    SharedState,
-    Sessions,
-}
 
 impl Feature {
     /// Those of the release record.

@@ -6,7 +6,7 @@ use super::{FeatureCheck, Flow, not_applicable};
 use crate::{
     mutate::Base,
     protocol::{meta, rules::Level::*},
-    validate::{cases::Step, findings::ResponseRule, link::End, peer::WaitPolicy},
+    validate::{case::Step, findings::ResponseRule, link::End, peer::WaitPolicy},
 };
 
 impl FeatureCheck<'_, '_> {

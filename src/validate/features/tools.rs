@@ -12,7 +12,7 @@ use crate::{
     },
     stats::Unit,
     validate::{
-        cases::{Step, Twist},
+        case::{Step, Twist},
         findings::{ResponseRule, Untested},
         link::Answer,
         peer::WaitPolicy,

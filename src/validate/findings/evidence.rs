@@ -1,7 +1,7 @@
 //! What one case shows. It is never a verdict.
 
 use super::{
-    AnswerKind, AnyRule, AnyRules, Cause, Detail, ResponseRule, citation, triage::Dismissal,
+    AnswerKind, AnyRule, AnyRules, Cause, Detail, ResponseRule, citation, dismissal::Dismissal,
 };
 use crate::protocol::{
     Revision,

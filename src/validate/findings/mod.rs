@@ -11,6 +11,7 @@
 mod accepted;
 mod cause;
 mod citation;
+mod dismissal;
 mod evidence;
 mod gap;
 mod rules;
@@ -21,6 +22,7 @@ mod verdict;
 
 pub use accepted::Accepted;
 pub use cause::{AnswerKind, Cause, Detail, Ending};
+pub use dismissal::{Control, Dismissal};
 pub use evidence::{Evidence, Violation};
 pub use gap::{Gap, Subject, Untested};
 pub use rules::{AnyRule, AnyRules, ResponseRule};

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{
     AnyRules, Cause, Untested, Violation,
-    triage::{self, Dismissal, Merge},
+    dismissal::{Dismissal, Merge},
+    triage::{self},
 };
 use crate::{mutate::Mutation, protocol::rules::Level};
 

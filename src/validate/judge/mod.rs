@@ -8,7 +8,7 @@ mod results;
 mod valid;
 
 use super::{
-    cases::Step,
+    case::Step,
     findings::{AnyRule, AnyRules, Detail, Evidence, ResponseRule, Violation},
     link::{Answer, End, Sent},
 };

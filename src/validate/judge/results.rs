@@ -13,7 +13,7 @@ use crate::{
         tree,
     },
     validate::{
-        cases::Twist,
+        case::Twist,
         findings::ResponseRule,
         link::{End, Response, capability},
     },

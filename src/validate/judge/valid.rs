@@ -4,7 +4,7 @@ use super::{Exchange, Judge};
 use crate::{
     mutate::Kind,
     protocol::{Revision, code, rules::Level},
-    validate::{cases::Twist, findings::ResponseRule, link::End},
+    validate::{case::Twist, findings::ResponseRule, link::End},
     wire::{Head, Media},
 };
 

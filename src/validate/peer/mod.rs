@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use wait_policy::WaitPolicy;
 
 use super::{
-    cases::{Step, Trial},
+    case::{Step, Trial},
     findings::{Detail, Evidence, ResponseRule, Untested, Violation, triage},
     judge::{Exchange, judge},
     link::{Answer, Answering, End, Link, Response, Sent},

@@ -7,7 +7,7 @@ use crate::{
     mutate::Base,
     protocol::call::MAX_ECHO_BYTES,
     validate::{
-        cases::{Step, Twist},
+        case::{Step, Twist},
         link::answer_to,
     },
 };

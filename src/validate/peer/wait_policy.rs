@@ -6,7 +6,7 @@ use super::Peer;
 use crate::{
     mutate::{Kind, MutatedRequest},
     protocol::rules::{Faults, Level, Trait},
-    validate::{cases::Step, link::Wait},
+    validate::{case::Step, link::Wait},
 };
 
 /// A process may need this long to start, however short the timeout is.

@@ -9,8 +9,9 @@ use crate::{
     input::error::{At, Result, refuse},
     protocol::{Failure, Raw},
     workload::{
-        Vars, Workload,
-        syntax::{Answer, Question},
+        Vars,
+        capabilities::capabilities,
+        syntax::{Answer, Question, Tables},
         template::Scope,
     },
 };
@@ -24,7 +25,7 @@ pub struct Answers {
 
 impl Default for Answers {
     fn default() -> Self {
-        let capabilities = Workload::default_capabilities();
+        let capabilities = capabilities(&Tables::default());
         Self::new(&[], &capabilities, &mut Scope::default()).expect("nothing is scripted")
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use regex::Regex;
 
-use super::{expect::unmet, reading};
+use super::{reading, reading::unmet};
 use crate::{
     input::{
         Error, Secrets,

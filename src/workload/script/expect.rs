@@ -8,11 +8,11 @@ use regex::Regex;
 use super::{
     capture,
     equality::same_json,
-    reading::{self, with_rendered},
+    reading::{self, unmet, with_rendered},
 };
 use crate::{
     input::error::{At, Result},
-    protocol::{ErrorClass, Failure, FailureReason, reply::Ending, tree},
+    protocol::{Failure, FailureReason, reply::Ending, tree},
     workload::{
         Vars, pointer,
         syntax::{self, ExpectedError, Refusal},
@@ -188,9 +188,4 @@ fn check_output(schema: &Validator, ending: &Ending<'_>) -> Result<(), Failure> 
 #[cold]
 fn differs(what: &str, wanted: &str, found: &str) -> Failure {
     unmet(format!("expected {what} `{wanted}`, got `{found}`"))
-}
-
-#[cold]
-pub fn unmet(detail: String) -> Failure {
-    Failure::new(ErrorClass::Expectation, detail)
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, cell::RefCell};
 use serde_json::Value;
 
 use crate::{
-    protocol::{reply::Ending, tree},
+    protocol::{ErrorClass, Failure, reply::Ending, tree},
     workload::{Vars, pointer, template::Template},
 };
 
@@ -55,4 +55,9 @@ pub fn with_rendered<T>(template: &Template, vars: &Vars, read: impl FnOnce(&str
         template.render(vars, buffer);
         read(str::from_utf8(buffer).expect("templates render text"))
     })
+}
+
+#[cold]
+pub fn unmet(detail: String) -> Failure {
+    Failure::new(ErrorClass::Expectation, detail)
 }

@@ -3,6 +3,7 @@
 //! A slot's value is a pure function of the seed, the flow's number and the slot's salt. So a
 //! header or an expectation that repeats a slot always agrees with the body.
 
+mod form;
 mod parse;
 mod render;
 mod secrets;
@@ -13,11 +14,13 @@ mod vars;
 use serde_json::Value;
 
 pub use self::{
+    form::{Form, write_text},
     parse::Scope,
-    render::{Form, Template, write_text},
+    render::Template,
     slot::Slot,
-    vars::{Salt, Vars},
+    vars::Vars,
 };
+pub use super::salt::Salt;
 use crate::input::error::{Result, refuse};
 
 /// The template that gives exactly `value`, except in the strings that are placeholders already.

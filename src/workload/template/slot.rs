@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Form, Salt, Vars,
-    render::{write_json, write_text},
+    form::{write_json, write_text},
 };
 use crate::workload::data::Column;
 

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{Kind, Node, Slot, render::keep_on_one_line};
+use super::{Kind, Node, Slot, form::keep_on_one_line};
 use crate::{
     input::error::{At, Result, refuse},
     json_schema::{kinds, resolve},

@@ -2,6 +2,8 @@
 
 use fastrand::Rng;
 
+use crate::workload::salt::Salt;
+
 /// What the templates of one flow are rendered from. It is reused from flow to flow.
 #[derive(Clone, Debug, Default)]
 pub struct Vars {
@@ -11,10 +13,6 @@ pub struct Vars {
     /// As JSON. Empty until it is captured.
     captures: Vec<String>,
 }
-
-/// Sets one random choice of a flow apart from its others.
-#[derive(Clone, Copy, Debug)]
-pub struct Salt(pub u64);
 
 impl Vars {
     pub(crate) fn begin(&mut self, seed: u64, index: u64) {

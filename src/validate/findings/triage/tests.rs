@@ -1,5 +1,5 @@
 use super::{
-    super::{AnswerKind, Detail},
+    super::{AnswerKind, Cause, Detail},
     *,
 };
 use crate::{

@@ -1,37 +1,15 @@
 //! Thresholds held against a measurement.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{CallStats, CallerTime, Event, Measurement, Status};
-use crate::protocol::ErrorClass;
-use crate::stats::{Latency, Metric, Reading, Threshold, Unit};
+use crate::{
+    protocol::ErrorClass,
+    result::{CallStats, CallerTime, Event, Judgement, Measurement, Status},
+    stats::{Latency, Metric, Reading, Threshold, Unit},
+};
 
 /// Thresholds that apply unless the user sets another on the same metric. So that a healthy
 /// run's report stays short, each is listed only when its figure is above zero.
 const IMPLIED: [&str; 3] = ["timeout_share<=5%", "restarts<=0", "unacknowledged_subscriptions<=0"];
 const NO_OK_CALL: &str = "no call succeeded";
-
-/// One threshold, held against a measurement.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Judgement {
-    /// As the user wrote it.
-    pub threshold: Threshold,
-    /// Inconclusive without data, or when only the generator is to blame.
-    pub status: Status,
-    /// Microseconds, a share from 0 to 1, calls per second or bytes. Null without data.
-    pub observed: Option<Reading>,
-    /// What a reader needs beside the figure, such as why it is inconclusive.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-}
-
-impl Judgement {
-    /// Passed, if there are none.
-    pub fn worst(judgements: &[Self]) -> Status {
-        judgements.iter().map(|judgement| judgement.status).max().unwrap_or(Status::Passed)
-    }
-}
 
 /// A threshold fails only if the target is to blame, and passes only on data.
 ///

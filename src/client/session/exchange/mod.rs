@@ -9,12 +9,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(super) use refusal::demand;
-use refusal::refusal;
-pub(super) use resume::DEFAULT_RETRY;
-
-use super::{RequestError, Trace, session::Session};
+use self::refusal::refusal;
+pub use self::{
+    refusal::demand,
+    resume::{DEFAULT_RETRY, resume_from},
+};
+use super::Session;
 use crate::{
+    client::{RequestError, Trace},
     protocol::{
         Failure, Revision,
         call::Call,
@@ -27,7 +29,7 @@ use crate::{
     workload::Vars,
 };
 
-pub(super) struct Exchange<'a> {
+pub struct Exchange<'a> {
     pub session: &'a Session,
     /// The session's own link, unless affinity is off.
     pub link: &'a Link,

@@ -1,7 +1,10 @@
 //! What stands in the way of a verdict, and what to do about it.
 
-use super::{Change, Comparison, MIN_REPETITIONS, Method, Verdict};
-use crate::result::{Document, Machine, Run, Status, Warning};
+use super::MIN_REPETITIONS;
+use crate::result::{
+    Document, Machine, Run, Status, Warning,
+    compare::{Change, Comparison, Method, Verdict},
+};
 
 const MAX_SUGGESTED: f64 = 100.0;
 /// What is asked for when an interval has no end, so that nothing better can be computed.

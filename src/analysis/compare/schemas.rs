@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::Difference;
 use crate::{
     json_schema::{kinds, resolve},
     protocol::Tool,
+    result::compare::Difference,
 };
 
 /// The most pairs of schemas that are compared for one tool's input or output.
@@ -203,4 +203,10 @@ fn is_nullable(schema: &Value) -> bool {
     };
     any("type", |kind| kind == "null")
         || ["anyOf", "oneOf"].into_iter().any(|key| any(key, |branch| branch["type"] == "null"))
+}
+
+impl Difference {
+    pub(super) fn new(subject: impl ToString, change: impl ToString, breaking: bool) -> Self {
+        Self { subject: subject.to_string(), change: change.to_string(), breaking }
+    }
 }

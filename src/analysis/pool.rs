@@ -1,10 +1,8 @@
 //! Several measurements as one: repetitions follow each other, shards run side by side.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use chrono::{DateTime, FixedOffset};
-
-use super::{GeneratorUse, Interval, Measurement, Outage, Resources, Series, Tally};
+use crate::result::{GeneratorUse, Interval, Measurement, Outage, Resources, Series, Tally};
 
 const INTACT: &str = "histograms are checked when a result is loaded";
 
@@ -51,15 +49,6 @@ impl Measurement {
             resources,
             ..Self::joined(parts.iter().copied(), started, window_s, threads, intervals)
         }
-    }
-
-    /// When the window opened.
-    pub fn start(&self) -> SystemTime {
-        self.parse_start().unwrap_or(SystemTime::UNIX_EPOCH)
-    }
-
-    pub(super) fn parse_start(&self) -> Option<SystemTime> {
-        self.started.parse::<DateTime<FixedOffset>>().ok().map(SystemTime::from)
     }
 
     fn seconds_after(&self, other: &Self) -> f64 {

@@ -1,12 +1,18 @@
 //! The statistical test of one figure: an interval for its change, held against limits.
 
 use super::{
-    Method, Scale, Tolerance,
-    Verdict::{self, Improved, Inconclusive, Regressed, Unchanged},
-    figure::Kind,
+    kind::Kind,
     sample::{Sample, Samples, View},
 };
-use crate::stats::{Difference, Pooled};
+use crate::{
+    result::compare::{
+        Method, Scale, Tolerance,
+        Verdict::{
+            Improved, Inconclusive, Regressed, Unchanged, {self},
+        },
+    },
+    stats::{Difference, Pooled},
+};
 
 /// What single runs of an unchanged server are allowed to differ by: up to p90, and beyond it.
 pub const ALLOWANCE: [f64; 2] = [0.2, 0.4];

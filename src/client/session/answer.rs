@@ -8,8 +8,9 @@ use std::{
 use serde_json::json;
 use tokio::task::JoinSet;
 
-use super::{Context, RequestError, Trace, session::Session};
+use super::Session;
 use crate::{
+    client::{Context, RequestError, Trace},
     protocol::{Failure, Raw, call::count_input_round, code, reply::Message},
     result::Event,
     transport::{Question, Questions, Request},
@@ -22,7 +23,7 @@ const MAX_POSTED_ANSWERS: usize = 16;
 impl Context {
     /// Appends the result for a question, and returns the think time.
     #[inline]
-    pub(super) fn answer(
+    pub fn answer(
         &self,
         method: &str,
         params: Option<Raw<'_>>,

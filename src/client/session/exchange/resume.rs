@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::Exchange;
 use crate::{
-    client::{RequestError, session::stream::resume_from},
+    client::RequestError,
     protocol::Failure,
     transport::{self, Incoming, Request, Verb},
 };
@@ -59,4 +59,9 @@ impl Exchange<'_> {
             _ => Err(error),
         }
     }
+}
+
+/// The header line that asks for the events after this one.
+pub fn resume_from(id: &[u8]) -> Vec<u8> {
+    [b"Last-Event-ID: ", id, b"\r\n"].concat()
 }

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 
 use super::{
-    Tolerance,
+    kind::{Kind, Scope},
     sample::{Samples, View},
 };
 use crate::{
-    result::Run,
+    result::{Run, compare::Tolerance},
     stats::{PERCENTILES, Unit},
 };
 
@@ -19,25 +19,6 @@ const REQUIRED_BEYOND: u64 = 200;
 const ALARM_BEYOND: u64 = 5;
 /// Fewer slow calls than this are not yet a mode of their own.
 const MIN_SLOW: u64 = 20;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Quantile(f64),
-    /// The share of calls slower than this many microseconds. It finds a new slow mode that is
-    /// too rare to move a judged percentile.
-    Slow(u64),
-    Throughput,
-    ErrorRate,
-    /// The share of calls that the scenario gave up on, which no latency figure includes.
-    Cancelled,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Scope<'a> {
-    pub call: Option<&'a str>,
-    /// From 0.
-    pub round: Option<usize>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use super::figure::{Kind, Scope};
+use super::kind::{Kind, Scope};
 use crate::{
     result::{CallStats, Interval, Measurement, Run, Totals},
     stats::{Latency, Pooled},

@@ -1,7 +1,8 @@
 //! The shards of one test, joined into the result that a single generator would have saved.
 
-use super::{Body, Document, Measurement, Run, Status, Warning, judge, workload};
+use super::{judge, workload};
 use crate::{
+    result::{Body, Document, Measurement, Run, Status, Warning},
     scenario::Shard,
     stats::{Threshold, Unit},
 };
