@@ -51,6 +51,12 @@ impl Trace {
         (self.thought, self.longest_gap) = (Duration::ZERO, Duration::ZERO);
     }
 
+    /// The time of all the rounds together.
+    #[inline]
+    pub fn on_the_wire(&self) -> Duration {
+        self.rounds.iter().sum()
+    }
+
     /// Leaves planned think time out of both the latency and the deadline.
     pub fn think(&mut self, time: Duration) {
         self.thought += time;

@@ -49,8 +49,8 @@ pub struct Recorder {
     /// The number of the current interval.
     pub interval: u64,
     interval_ends: Instant,
-    /// For each step, whether a reply of it has ever come without a stall.
-    has_been_prompt: Vec<bool>,
+    /// For each step, the least time on the wire of a call whose replies came without a stall.
+    quickest_unstalled: Vec<Duration>,
     pub last_ended: Instant,
     reports: mpsc::Sender<Report>,
     witness: Option<Arc<dyn Witness>>,
@@ -67,7 +67,7 @@ impl Recorder {
     ) -> Self {
         Self {
             tally: empty_tally(&script),
-            has_been_prompt: vec![false; script.steps.len()],
+            quickest_unstalled: vec![Duration::MAX; script.steps.len()],
             client,
             script,
             window,
@@ -122,8 +122,10 @@ impl Recorder {
                 .closes
                 .map_or(timing.is_measured, |closes| (self.window.opens..closes).contains(&ended));
             self.tally.ok_in_window += u64::from(counts);
-            self.has_been_prompt[timing.step] |=
-                trace.is_some_and(|trace| trace.longest_gap < NO_STALL);
+            if let Some(trace) = trace.filter(|trace| trace.longest_gap < NO_STALL) {
+                let quickest = &mut self.quickest_unstalled[timing.step];
+                *quickest = trace.on_the_wire().min(*quickest);
+            }
         }
         // A caller that hangs from the warm-up on is missing from the window too.
         if let CallOutcome::Failed(Failure { class: ErrorClass::Timeout, .. }) = outcome
@@ -183,7 +185,11 @@ impl Recorder {
             _ => {}
         }
         trace.events.iter().for_each(|&event| self.count(event, timing));
-        if DELAYED_ACK.contains(&trace.longest_gap) && self.has_been_prompt[timing.step] {
+        // A reply that we read late also seems to come at once, but is then no quicker than the others.
+        if DELAYED_ACK.contains(&trace.longest_gap)
+            && trace.on_the_wire().saturating_sub(self.quickest_unstalled[timing.step])
+                > NO_STALL * 2
+        {
             self.count(Event::DelayedAckStalls, timing);
         }
     }
@@ -196,7 +202,7 @@ impl Recorder {
             call.less_lag_mut().record(latency.saturating_sub(timing.lag));
         }
         call.latency_us.record(latency);
-        call.service_us.record(trace.rounds.iter().sum());
+        call.service_us.record(trace.on_the_wire());
         if call.rounds_us.len() < trace.rounds.len() {
             call.rounds_us
                 .resize_with(trace.rounds.len().min(ROUND_HISTOGRAMS), Histogram::default);
