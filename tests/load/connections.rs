@@ -33,17 +33,12 @@ fn a_server_that_closes_idle_connections_costs_no_call() {
         |_, peer| peer.respond(408, "Connection: close\r\n", "").and(peer.close()),
     ];
     each(farewells, |farewell| {
-        patiently(|stretch| {
-            let mock = Mock::modern(Http, move |request: &Request, peer: &Peer| {
-                peer.reply(request.ok())?;
-                pause(20);
-                farewell(request, peer)
-            });
-            ended(
-                load(&format!("--rate {} --calls 2", 3.0 / stretch as f64), &mock.target()),
-                json!({"ok": 2}),
-            );
-        })
+        let mock = Mock::modern(Http, move |request: &Request, peer: &Peer| {
+            peer.reply(request.ok())?;
+            pause(20);
+            farewell(request, peer)
+        });
+        ended(load("--rate 0.6 --calls 2", &mock.target()), json!({"ok": 2}));
     });
 }
 

@@ -39,44 +39,38 @@ fn each_class_is_counted_exactly_and_no_call_is_sent_twice() {
         (Stdio, "--rate 400 --processes 4 --threads 2", &["http_status", "connection"]),
     ];
     each(rows, |(transport, flags, impossible)| {
-        patiently(|stretch| {
-            let dealt = Arc::new(Mutex::new(BTreeMap::<_, u64>::new()));
-            let ledger = Arc::clone(&dealt);
-            let script = move |request: &Request, peer: &Peer| {
-                let fate = match request.number() {
-                    0..3 => "timeout",
-                    n if n % 7 == 0 => "tool_error",
-                    n if n % 11 == 0 => "rpc_error",
-                    n if n % 13 == 0 => "http_status",
-                    n if n % 17 == 0 => "protocol",
-                    n if n % 19 == 0 => "expectation",
-                    n if n % 23 == 0 => "connection",
-                    _ => "ok",
-                };
-                let fate = if impossible.contains(&fate) { "ok" } else { fate };
-                *ledger.lock().unwrap().entry(fate).or_default() += 1;
-                deal(fate, request, peer)
+        let dealt = Arc::new(Mutex::new(BTreeMap::<_, u64>::new()));
+        let ledger = Arc::clone(&dealt);
+        let script = move |request: &Request, peer: &Peer| {
+            let fate = match request.number() {
+                0..3 => "timeout",
+                n if n % 7 == 0 => "tool_error",
+                n if n % 11 == 0 => "rpc_error",
+                n if n % 13 == 0 => "http_status",
+                n if n % 17 == 0 => "protocol",
+                n if n % 19 == 0 => "expectation",
+                n if n % 23 == 0 => "connection",
+                _ => "ok",
             };
-            let start = if flags.contains("--protocol") { Mock::legacy } else { Mock::modern };
-            let mock = start(transport, script);
-            let ran = play(
-                EXPECTING_OK,
-                &format!("--calls 200 --timeout {stretch}s {flags}"),
-                &mock.target(),
-            );
-            let dealt = dealt.lock().unwrap().clone();
-            assert_eq!(dealt.len(), 8 - impossible.len(), "{ran:?}");
-            let result = ended(ran, json!(dealt));
-            assert_eq!(result["totals"]["requests"], 200);
-            assert_eq!(result["latency_us"]["count"], dealt["ok"]);
-            assert_eq!(result["samples"].as_object().unwrap().len(), dealt.len() - 1);
-            let in_series = result["series"].as_array().unwrap().iter();
-            assert_eq!(in_series.map(|part| figure(part, "/totals/ok")).sum::<u64>(), dealt["ok"]);
-            let calls = mock.seen("tools/call");
-            assert_eq!(calls.len(), 200);
-            assert_eq!(distinct(calls.iter().map(Request::number)), 200);
-            assert_eq!(distinct(calls.iter().map(Request::id)), 200);
-        })
+            let fate = if impossible.contains(&fate) { "ok" } else { fate };
+            *ledger.lock().unwrap().entry(fate).or_default() += 1;
+            deal(fate, request, peer)
+        };
+        let start = if flags.contains("--protocol") { Mock::legacy } else { Mock::modern };
+        let mock = start(transport, script);
+        let ran = play(EXPECTING_OK, &format!("--calls 200 --timeout 4s {flags}"), &mock.target());
+        let dealt = dealt.lock().unwrap().clone();
+        assert_eq!(dealt.len(), 8 - impossible.len(), "{ran:?}");
+        let result = ended(ran, json!(dealt));
+        assert_eq!(result["totals"]["requests"], 200);
+        assert_eq!(result["latency_us"]["count"], dealt["ok"]);
+        assert_eq!(result["samples"].as_object().unwrap().len(), dealt.len() - 1);
+        let in_series = result["series"].as_array().unwrap().iter();
+        assert_eq!(in_series.map(|part| figure(part, "/totals/ok")).sum::<u64>(), dealt["ok"]);
+        let calls = mock.seen("tools/call");
+        assert_eq!(calls.len(), 200);
+        assert_eq!(distinct(calls.iter().map(Request::number)), 200);
+        assert_eq!(distinct(calls.iter().map(Request::id)), 200);
     });
 }
 
@@ -134,16 +128,14 @@ fn a_reply_gets_the_class_that_its_fault_has() {
 #[test]
 fn calls_that_never_get_a_connection_are_dropped_and_not_sent() {
     each(TRANSPORTS, |transport| {
-        patiently(|stretch| {
-            let mock = Mock::modern(transport, |_: &Request, _: &Peer| Ok(()));
-            let flags = &format!("--rate 100000 --calls 500 --connections 2 --timeout {stretch}s");
-            let result = load(flags, &mock.target()).result(1);
-            let (sent, dropped) =
-                (figure(&result, "/totals/requests"), figure(&result, "/totals/dropped"));
-            assert!(dropped > 0 && sent + dropped == 500, "{}", outcomes(&result));
-            assert_eq!(outcomes(&result), json!({"timeout": sent, "dropped": dropped}));
-            assert_eq!(mock.await_seen("tools/call", sent as usize).len() as u64, sent);
-            warns(&result, "connection_cap", "--connections");
-        })
+        let mock = Mock::modern(transport, |_: &Request, _: &Peer| Ok(()));
+        let flags = "--rate 100000 --calls 500 --connections 2 --timeout 2s";
+        let result = load(flags, &mock.target()).result(1);
+        let (sent, dropped) =
+            (figure(&result, "/totals/requests"), figure(&result, "/totals/dropped"));
+        assert!(dropped > 0 && sent + dropped == 500, "{}", outcomes(&result));
+        assert_eq!(outcomes(&result), json!({"timeout": sent, "dropped": dropped}));
+        assert_eq!(mock.await_seen("tools/call", sent as usize).len() as u64, sent);
+        warns(&result, "connection_cap", "--connections");
     });
 }

@@ -207,23 +207,21 @@ fn a_pinned_revision_fails_at_the_probe_even_where_a_call_would_be_served() {
 #[test]
 fn a_slow_start_is_not_taken_for_a_legacy_server() {
     each(TRANSPORTS, |transport| {
-        patiently(|_| {
-            let is_cold = AtomicBool::new(true);
-            let warm = std::sync::Once::new();
-            let mock = Mock::new(transport, move |request: &Request, peer: &Peer| {
-                let is_first = is_cold.swap(false, SeqCst);
-                warm.call_once(|| pause(3100));
-                // The answer to a later request overtakes that to the first.
-                pause(if is_first { 50 } else { 0 });
-                if request.method() == "initialize" {
-                    peer.be_legacy(request)
-                } else {
-                    peer.be_modern(request)
-                }
-            });
-            let result = ended(load("--calls 2", &mock.target()), json!({"ok": 2}));
-            assert_eq!(result["target"]["era"], "modern");
-        })
+        let is_cold = AtomicBool::new(true);
+        let warm = std::sync::Once::new();
+        let mock = Mock::new(transport, move |request: &Request, peer: &Peer| {
+            let is_first = is_cold.swap(false, SeqCst);
+            warm.call_once(|| pause(3100));
+            // The answer to a later request overtakes that to the first.
+            pause(if is_first { 50 } else { 0 });
+            if request.method() == "initialize" {
+                peer.be_legacy(request)
+            } else {
+                peer.be_modern(request)
+            }
+        });
+        let result = ended(load("--calls 2", &mock.target()), json!({"ok": 2}));
+        assert_eq!(result["target"]["era"], "modern");
     });
 }
 

@@ -109,14 +109,6 @@ pub fn few_at_once<T: Debug + Send>(rows: Vec<T>, test: impl Fn(T) + Sync) {
     assert_eq!(failures.into_inner().unwrap(), [""; 0]);
 }
 
-/// For a test that a stalled machine can fail. It gets the factor to stretch its times by, and two more tries.
-pub fn patiently(test: impl Fn(u64)) {
-    let passes = |stretch| catch_unwind(AssertUnwindSafe(|| test(stretch))).is_ok();
-    if !passes(1) && !passes(3) {
-        test(9);
-    }
-}
-
 pub fn pairs<A: Clone, B: Clone>(left: &[A], right: &[B]) -> Vec<(A, B)> {
     left.iter().flat_map(|a| right.iter().map(move |b| (a.clone(), b.clone()))).collect()
 }

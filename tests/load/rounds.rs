@@ -31,17 +31,15 @@ fn a_later_round_has_a_new_id_the_exact_state_and_valid_answers() {
 fn think_time_is_in_neither_the_latency_nor_the_deadline() {
     let call = r#"call = [{ tool = "book", args.city = "Oslo", expect.regex = "^booked Oslo" }]"#;
     each([Era::Modern, Era::Legacy], |era| {
-        patiently(|stretch| {
-            let think = 400 * stretch;
-            let scenario = format!("{call}\nanswer = [{{ think = '{think}ms' }}]");
-            let flags = format!("--calls 1 --timeout {think}ms");
-            on_reference(era, |target| {
-                let began = std::time::Instant::now();
-                let result = ended(play(&scenario, &flags, target), json!({"ok": 1}));
-                assert!(began.elapsed().as_millis() >= u128::from(2 * think));
-                assert!(milliseconds(&result, "/latency_us/max") < think);
-                assert!(milliseconds(&result, "/service_us/max") < think);
-            })
+        let think = 1200;
+        let scenario = format!("{call}\nanswer = [{{ think = '{think}ms' }}]");
+        let flags = format!("--calls 1 --timeout {think}ms");
+        on_reference(era, |target| {
+            let began = std::time::Instant::now();
+            let result = ended(play(&scenario, &flags, target), json!({"ok": 1}));
+            assert!(began.elapsed().as_millis() >= u128::from(2 * think));
+            assert!(milliseconds(&result, "/latency_us/max") < think);
+            assert!(milliseconds(&result, "/service_us/max") < think);
         })
     });
 }
@@ -52,20 +50,18 @@ fn a_later_round_goes_ahead_of_new_calls() {
         call = [{ tool = "echo", args.n = "{{seq}}" }]
         answer = [{ think = "5ms" }]"#;
     each(TRANSPORTS, |transport| {
-        patiently(|_| {
-            let mock = Mock::modern(transport, |request: &Request, peer: &Peer| {
-                pause(20);
-                ask_once(request, peer)
-            });
-            let ran = play(scenario, "--rate 10000 --calls 20 --connections 1", &mock.target());
-            ended(ran, json!({"ok": 20}));
-            let order: Vec<_> = mock.seen("tools/call").iter().map(Request::number).collect();
-            let waited = |n| {
-                order.iter().rposition(|&seen| seen == n).unwrap()
-                    - order.iter().position(|&seen| seen == n).unwrap()
-            };
-            assert!((0..20).all(|n| waited(n) <= 3), "{order:?}");
-        })
+        let mock = Mock::modern(transport, |request: &Request, peer: &Peer| {
+            pause(20);
+            ask_once(request, peer)
+        });
+        let ran = play(scenario, "--rate 10000 --calls 20 --connections 1", &mock.target());
+        ended(ran, json!({"ok": 20}));
+        let order: Vec<_> = mock.seen("tools/call").iter().map(Request::number).collect();
+        let waited = |n| {
+            order.iter().rposition(|&seen| seen == n).unwrap()
+                - order.iter().position(|&seen| seen == n).unwrap()
+        };
+        assert!((0..20).all(|n| waited(n) <= 3), "{order:?}");
     });
 }
 

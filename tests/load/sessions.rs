@@ -132,40 +132,31 @@ fn pings_and_questions_are_answered_and_an_unknown_request_is_refused() {
 #[test]
 fn a_question_on_the_get_stream_is_answered_even_in_a_new_session() {
     each(["", "--session-calls 1"], |flags| {
-        patiently(|_| {
-            let (streams, answered) = (Mutex::new(HashMap::new()), Mutex::new(Vec::new()));
-            let mock =
-                Mock::new(Http, move |request: &Request, peer: &Peer| match request.method() {
-                    "GET" => {
-                        pause(30);
-                        streams.lock().unwrap().insert(session(request), peer.clone());
-                        peer.open_stream()
-                    }
-                    "tools/call" => {
-                        // Like the SDKs, this has nowhere to keep a question until a stream opens.
-                        let Some(stream) = streams.lock().unwrap().get(&session(request)).cloned()
-                        else {
-                            return peer.reply(request.error(1, "no stream is open"));
-                        };
-                        stream.send(Request::question(request.id().clone()))?;
-                        eventually(|| {
-                            answered.lock().unwrap().contains(request.id()).then_some(())
-                        });
-                        peer.reply(request.ok())
-                    }
-                    method => {
-                        answered
-                            .lock()
-                            .unwrap()
-                            .extend((method == "answer").then(|| request.id().clone()));
-                        peer.be_legacy(request)
-                    }
-                });
-            ended(
-                load(&format!("--calls 6 --concurrency 2 {flags}"), &mock.target()),
-                json!({"ok": 6}),
-            );
-        })
+        let (streams, answered) = (Mutex::new(HashMap::new()), Mutex::new(Vec::new()));
+        let mock = Mock::new(Http, move |request: &Request, peer: &Peer| match request.method() {
+            "GET" => {
+                pause(30);
+                streams.lock().unwrap().insert(session(request), peer.clone());
+                peer.open_stream()
+            }
+            "tools/call" => {
+                // Like the SDKs, this has nowhere to keep a question until a stream opens.
+                let Some(stream) = streams.lock().unwrap().get(&session(request)).cloned() else {
+                    return peer.reply(request.error(1, "no stream is open"));
+                };
+                stream.send(Request::question(request.id().clone()))?;
+                eventually(|| answered.lock().unwrap().contains(request.id()).then_some(()));
+                peer.reply(request.ok())
+            }
+            method => {
+                answered.lock().unwrap().extend((method == "answer").then(|| request.id().clone()));
+                peer.be_legacy(request)
+            }
+        });
+        ended(
+            load(&format!("--calls 6 --concurrency 2 {flags}"), &mock.target()),
+            json!({"ok": 6}),
+        );
     });
 }
 

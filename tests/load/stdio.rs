@@ -73,19 +73,17 @@ fn a_process_that_ends_is_started_again_up_to_a_limit() {
 
 #[test]
 fn a_restart_that_takes_longer_than_a_call_may_still_succeeds() {
-    patiently(|stretch| {
-        let mock = Mock::new(Stdio, move |request: &Request, peer: &Peer| match request.method() {
-            "tools/call" if request.number() == 0 => peer.close(),
-            method => {
-                pause(if method == "server/discover" { 300 * stretch } else { 0 });
-                peer.be_modern(request)
-            }
-        });
-        let flags = format!("{NUMBERED} --calls 8 --concurrency 1 --timeout {}ms", 200 * stretch);
-        let result = load(&flags, &mock.target()).result(1);
-        assert!(figure(&result, "/totals/ok") > 0, "{}", outcomes(&result));
-        assert_eq!(result["events"]["process_restarts"], 1);
+    let mock = Mock::new(Stdio, move |request: &Request, peer: &Peer| match request.method() {
+        "tools/call" if request.number() == 0 => peer.close(),
+        method => {
+            pause(if method == "server/discover" { 1500 } else { 0 });
+            peer.be_modern(request)
+        }
     });
+    let flags = format!("{NUMBERED} --calls 8 --concurrency 1 --timeout 1s");
+    let result = load(&flags, &mock.target()).result(1);
+    assert!(figure(&result, "/totals/ok") > 0, "{}", outcomes(&result));
+    assert_eq!(result["events"]["process_restarts"], 1);
 }
 
 #[test]

@@ -84,22 +84,15 @@ fn polls_keep_the_servers_interval_name_the_task_and_answer_a_question_once() {
 #[test]
 fn a_task_that_is_given_up_on_is_cancelled() {
     let rows = [
-        ("", "--timeout TIME", "timeout"),
-        ("cancel = { share = 1, after = 'TIME' }", "", "cancelled"),
+        ("", "--timeout 2s", "timeout"),
+        ("cancel = { share = 1, after = '2s' }", "", "cancelled"),
     ];
     each(pairs(&TRANSPORTS, &rows), |(transport, (call, flags, outcome))| {
-        patiently(|stretch| {
-            let mock = tasks(transport, |_| json!({"status": "working"}));
-            let [call, flags] =
-                [call, flags].map(|text| text.replace("TIME", &format!("{}ms", 400 * stretch)));
-            let ran =
-                play(&format!("{WITH_TASKS}{call}"), &format!("--calls 2 {flags}"), &mock.target());
-            ended(ran, json!({outcome: 2}));
-            let cancels = mock.await_seen("tasks/cancel", 2);
-            assert_eq!(
-                cancels.iter().filter(|seen| seen.params()["taskId"] == "tâche 1").count(),
-                2
-            );
-        })
+        let mock = tasks(transport, |_| json!({"status": "working"}));
+        let ran =
+            play(&format!("{WITH_TASKS}{call}"), &format!("--calls 2 {flags}"), &mock.target());
+        ended(ran, json!({outcome: 2}));
+        let cancels = mock.await_seen("tasks/cancel", 2);
+        assert_eq!(cancels.iter().filter(|seen| seen.params()["taskId"] == "tâche 1").count(), 2);
     });
 }

@@ -12,26 +12,24 @@ use crate::harness::*;
 #[test]
 fn a_freeze_delays_every_call_that_was_planned_during_it() {
     each(pairs(&TRANSPORTS, &["", "--connections 1"]), |(transport, flags)| {
-        patiently(|_| {
-            let thaw = OnceLock::new();
-            let mock = Mock::modern(transport, move |request: &Request, peer: &Peer| {
-                if request.number() >= 20 {
-                    let thaw = *thaw.get_or_init(|| Instant::now() + Duration::from_secs(1));
-                    std::thread::sleep(thaw.saturating_duration_since(Instant::now()));
-                }
-                peer.reply(request.ok())
-            });
-            let ran = load(&format!("{NUMBERED} --rate 100 --duration 1s {flags}"), &mock.target());
-            let result = ended(ran, json!({"ok": 100}));
-            // Calls 20 to 99 wait from 1,000 ms down to 210 ms, so the median is call 70.
-            assert!(milliseconds(&result, "/latency_us/p50") >= 490);
-            assert!(milliseconds(&result, "/latency_us/p90") >= 890);
-            assert!(result["throughput"].as_f64().unwrap() <= 20.0);
-            if !flags.is_empty() {
-                assert!(milliseconds(&result, "/service_us/p50") < 400, "a wait is not service");
-                assert!(milliseconds(&result, "/lag_us/p50") < 400, "a wait is not lag");
+        let thaw = OnceLock::new();
+        let mock = Mock::modern(transport, move |request: &Request, peer: &Peer| {
+            if request.number() >= 20 {
+                let thaw = *thaw.get_or_init(|| Instant::now() + Duration::from_secs(1));
+                std::thread::sleep(thaw.saturating_duration_since(Instant::now()));
             }
-        })
+            peer.reply(request.ok())
+        });
+        let ran = load(&format!("{NUMBERED} --rate 100 --duration 1s {flags}"), &mock.target());
+        let result = ended(ran, json!({"ok": 100}));
+        // Calls 20 to 99 wait from 1,000 ms down to 210 ms, so the median is call 70.
+        assert!(milliseconds(&result, "/latency_us/p50") >= 490);
+        assert!(milliseconds(&result, "/latency_us/p90") >= 890);
+        assert!(result["throughput"].as_f64().unwrap() <= 20.0);
+        if !flags.is_empty() {
+            assert!(milliseconds(&result, "/service_us/p50") < 400, "a wait is not service");
+            assert!(milliseconds(&result, "/lag_us/p50") < 400, "a wait is not lag");
+        }
     });
 }
 
@@ -97,36 +95,31 @@ fn pings_do_not_extend_the_deadline_and_the_call_is_cancelled() {
 #[test]
 fn a_late_reply_is_ignored() {
     each(TRANSPORTS, |transport| {
-        patiently(|stretch| {
-            let mock = Mock::modern(transport, move |request: &Request, peer: &Peer| {
-                pause([700 * stretch, 0, 0][request.number() as usize]);
-                peer.reply(request.ok())
-            });
-            let (rate, timeout) = (2.0 / stretch as f64, 400 * stretch);
-            let flags = format!("{NUMBERED} --rate {rate} --calls 3 --timeout {timeout}ms");
-            let ran = load(&flags, &mock.target());
-            let result = ended(ran, json!({"timeout": 1, "ok": 2}));
-            assert_eq!(warning(&result, "stray_messages"), None);
-        })
+        let mock = Mock::modern(transport, move |request: &Request, peer: &Peer| {
+            pause([2100, 0, 0][request.number() as usize]);
+            peer.reply(request.ok())
+        });
+        let flags = format!("{NUMBERED} --rate 0.66 --calls 3 --timeout 1200ms");
+        let ran = load(&flags, &mock.target());
+        let result = ended(ran, json!({"timeout": 1, "ok": 2}));
+        assert_eq!(warning(&result, "stray_messages"), None);
     });
 }
 
 #[test]
 fn a_stall_between_head_and_body_on_reused_connections_names_tcp_nodelay() {
     each([true, false], |spares_first_call| {
-        patiently(|_| {
-            let mock = Mock::modern(Http, move |request: &Request, peer: &Peer| {
-                peer.open_stream()?;
-                pause(if spares_first_call && request.number() < 5 { 0 } else { 40 });
-                peer.write([peer.frame(request.ok()), chunk("")].concat())
-            });
-            let ran = load(&format!("{NUMBERED} --concurrency 1 --calls 40"), &mock.target());
-            let result = ended(ran, json!({"ok": 40}));
-            if spares_first_call {
-                warns(&result, "nagle_stall", "TCP_NODELAY");
-            } else {
-                assert_eq!(warning(&result, "nagle_stall"), None, "a tool may simply take 40 ms");
-            }
-        })
+        let mock = Mock::modern(Http, move |request: &Request, peer: &Peer| {
+            peer.open_stream()?;
+            pause(if spares_first_call && request.number() < 5 { 0 } else { 40 });
+            peer.write([peer.frame(request.ok()), chunk("")].concat())
+        });
+        let ran = load(&format!("{NUMBERED} --concurrency 1 --calls 40"), &mock.target());
+        let result = ended(ran, json!({"ok": 40}));
+        if spares_first_call {
+            warns(&result, "nagle_stall", "TCP_NODELAY");
+        } else {
+            assert_eq!(warning(&result, "nagle_stall"), None, "a tool may simply take 40 ms");
+        }
     });
 }

@@ -1,5 +1,7 @@
 //! Thresholds, exit codes, bad input and Ctrl-C.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use mcpvolley::protocol::Era;
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -36,22 +38,22 @@ fn thresholds_decide_the_exit_code() {
 
 #[test]
 fn a_generator_that_was_late_gives_no_verdict_on_the_server() {
-    patiently(|stretch| {
-        let mock = Mock::modern(Http, |request: &Request, peer: &Peer| peer.reply(request.ok()));
-        let line = format!(
-            "run --json --tool echo --rate 20 --calls 20 --threshold 'p50<{}ms'",
-            500 * stretch
-        );
-        let workspace = Workspace::new();
-        let running = Running::start(&workspace, &format!("{line} {}", mock.target()));
-        mock.await_seen("tools/call", 1);
-        running.signal(Signal::STOP);
-        pause(1300 * stretch);
-        running.signal(Signal::CONT);
-        let result = running.wait().result(3);
-        assert_eq!(outcomes(&result), json!({"ok": 20}));
-        warns(&result, "generator_lag", "late");
+    static IS_STOPPED: AtomicBool = AtomicBool::new(false);
+    let mock = Mock::modern(Http, |request: &Request, peer: &Peer| {
+        eventually(|| IS_STOPPED.load(SeqCst).then_some(()));
+        peer.reply(request.ok())
     });
+    let line = "run --json --tool echo --rate 20 --calls 20 --threshold 'p50<1500ms'";
+    let workspace = Workspace::new();
+    let running = Running::start(&workspace, &format!("{line} {}", mock.target()));
+    mock.await_seen("tools/call", 1);
+    running.signal(Signal::STOP);
+    IS_STOPPED.store(true, SeqCst);
+    pause(3000);
+    running.signal(Signal::CONT);
+    let result = running.wait().result(3);
+    assert_eq!(outcomes(&result), json!({"ok": 20}));
+    warns(&result, "generator_lag", "late");
 }
 
 #[test]

@@ -137,17 +137,14 @@ fn the_first_progress_event_is_timed() {
 #[test]
 fn a_share_of_calls_is_cancelled_and_is_no_error() {
     each(["", "--http2", "--protocol 2025-11-25"], |flags| {
-        patiently(|stretch| {
-            let (sleep, after) = (700 * stretch, 300 * stretch);
-            let cancel = format!("cancel = {{ share = 0.5, after = '{after}ms' }}");
-            let scenario = &format!("[[call]]\ntool = 'sleep'\nargs.ms = {sleep}\n{cancel}");
-            let server = serve(Era::Dual);
-            let flags = format!("--calls 30 --concurrency 30 {flags}");
-            let result = play(scenario, &flags, &format!("--url {}", server.url())).result(0);
-            let own = server.counts();
-            assert!((5..25).contains(&own.cancelled), "{own:?}");
-            assert_eq!(outcomes(&result), json!({"ok": own.ok, "cancelled": own.cancelled}));
-        })
+        let scenario =
+            "call = [{ tool = 'sleep', args.ms = 2500, cancel = { share = 0.5, after = '1s' } }]";
+        let server = serve(Era::Dual);
+        let flags = format!("--calls 30 --concurrency 30 {flags}");
+        let result = play(scenario, &flags, &format!("--url {}", server.url())).result(0);
+        let own = server.counts();
+        assert!((5..25).contains(&own.cancelled), "{own:?}");
+        assert_eq!(outcomes(&result), json!({"ok": own.ok, "cancelled": own.cancelled}));
     });
 }
 
@@ -171,31 +168,25 @@ fn subscriptions_are_held_beside_the_load() {
 #[test]
 fn shards_start_together_and_merge_to_the_whole() {
     each(["--rate 200 --duration 500ms", "--calls 100 --concurrency 2"], |pace| {
-        patiently(|stretch| {
-            let mock = Mock::modern(Http, |request: &Request, peer: &Peer| {
-                peer.reply(if request.number() % 10 == 7 {
-                    request.error(1, "")
-                } else {
-                    request.ok()
-                })
-            });
-            let (began, wait) = (std::time::Instant::now(), Duration::from_secs(stretch));
-            let start = humantime::format_rfc3339_micros(SystemTime::now() + wait);
-            let workspace = Workspace::new();
-            each(0..3, |index| {
-                let shard =
-                    format!("--shard {index}/3 --start-at {start} --out {index}.json --threads 2");
-                let line = format!("run --tool echo {NUMBERED} {pace} {shard} {}", mock.target());
-                assert_eq!(workspace.run(&line).code, Some(1));
-            });
-            let ran = workspace.run("merge 0.json 1.json 2.json --json");
-            let merged = ended(ran, json!({"ok": 90, "rpc_error": 10}));
-            assert_eq!(merged["latency_us"]["count"], 90);
-            let calls = mock.seen("tools/call");
-            assert!(calls[0].at - began >= wait);
-            let mut numbers: Vec<_> = calls.iter().map(Request::number).collect();
-            numbers.sort();
-            assert_eq!(numbers, Vec::from_iter(0..100));
-        })
+        let mock = Mock::modern(Http, |request: &Request, peer: &Peer| {
+            peer.reply(if request.number() % 10 == 7 { request.error(1, "") } else { request.ok() })
+        });
+        let (began, wait) = (std::time::Instant::now(), Duration::from_secs(4));
+        let start = humantime::format_rfc3339_micros(SystemTime::now() + wait);
+        let workspace = Workspace::new();
+        each(0..3, |index| {
+            let shard =
+                format!("--shard {index}/3 --start-at {start} --out {index}.json --threads 2");
+            let line = format!("run --tool echo {NUMBERED} {pace} {shard} {}", mock.target());
+            assert_eq!(workspace.run(&line).code, Some(1));
+        });
+        let ran = workspace.run("merge 0.json 1.json 2.json --json");
+        let merged = ended(ran, json!({"ok": 90, "rpc_error": 10}));
+        assert_eq!(merged["latency_us"]["count"], 90);
+        let calls = mock.seen("tools/call");
+        assert!(calls[0].at - began >= wait);
+        let mut numbers: Vec<_> = calls.iter().map(Request::number).collect();
+        numbers.sort();
+        assert_eq!(numbers, Vec::from_iter(0..100));
     });
 }
