@@ -125,20 +125,19 @@ fn a_pause_of_the_generator_is_lag_and_times_out_no_call() {
                 eventually(|| is_stopped.load(SeqCst).then_some(()));
                 sound(request, peer)
             });
-            let flags = "--calls 4 --timeout 2s --threshold 'max<2s' --threshold 'throughput>2/s'";
+            let flags = "--calls 4 --timeout 4s --threshold 'max<4s' --threshold 'throughput>1/s'";
             let line = format!("run --json --tool echo {pace} {flags} {}", mock.target());
             let workspace = Workspace::new();
             let running = Running::start(&workspace, &line);
             mock.await_seen("tools/call", 4);
-            running.signal(Signal::STOP);
-            pause(100);
+            running.stop();
             is_stopped.store(true, SeqCst);
-            pause(2400);
+            pause(4200);
             running.signal(Signal::CONT);
             let result = running.wait().result(3);
             assert_eq!(outcomes(&result), json!({"ok": 4}));
-            assert_eq!(thresholds(&result)["max<2s"], "inconclusive");
-            assert!(milliseconds(&result, "/lag_us/min") >= 2400);
+            assert_eq!(thresholds(&result)["max<4s"], "inconclusive");
+            assert!(milliseconds(&result, "/lag_us/min") >= 4000);
             warns(&result, "generator_lag", "late");
         },
     );

@@ -47,7 +47,7 @@ fn a_generator_that_was_late_gives_no_verdict_on_the_server() {
     let workspace = Workspace::new();
     let running = Running::start(&workspace, &format!("{line} {}", mock.target()));
     mock.await_seen("tools/call", 1);
-    running.signal(Signal::STOP);
+    running.stop();
     IS_STOPPED.store(true, SeqCst);
     pause(3000);
     running.signal(Signal::CONT);
