@@ -97,14 +97,14 @@ async fn replay_one(runner: &Runner<'_>, finding: &Finding) -> Result<bool, Unte
             || one.answer.is_some_and(|answer| answer.is_unanswered())
     };
     let violations = || evidence.violations.iter();
+    if finding.unrepeated && !violations().any(Violation::is_crash) {
+        let why = "its request alone never caused it, so run the command that found it again";
+        return Err(Untested::new(Reason::NotApplicable, why));
+    }
     if let Some(violation) = violations().find(is_same).or(violations().find(is_in_its_place)) {
         let violation = violation.clone();
         runner.store.borrow_mut().confirm(Confirmed { case, violation, transcript });
         return Ok(true);
-    }
-    if finding.unrepeated {
-        let why = "its request alone never caused it, so run the command that found it again";
-        return Err(Untested::new(Reason::NotApplicable, why));
     }
     if needs_result(rule) && !evidence.holds(rule) {
         let why = "its request no longer gets the result in which it was seen";
