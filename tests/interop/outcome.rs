@@ -14,8 +14,11 @@ pub fn run(scenario: &str, arguments: &str) -> Value {
 pub fn run_in(files: &Workspace, scenario: &str, arguments: &str) -> Value {
     std::fs::write(files.0.path().join("scenario.toml"), scenario).unwrap();
     let ran = files.run(&format!("run scenario.toml --json {arguments}"));
-    assert!(matches!(ran.code, Some(0 | 1)), "{arguments}: {}", ran.stderr);
-    serde_json::from_str(&ran.stdout).unwrap()
+    assert!(matches!(ran.code, Some(0 | 1 | 3)), "{arguments}: {}", ran.stderr);
+    let result: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let is_all_cancelled = result["totals"]["cancelled"] == result["totals"]["scheduled"];
+    assert_eq!(ran.code == Some(3), is_all_cancelled, "{arguments}: {}", brief(&result));
+    result
 }
 
 /// Asserts that this many calls were scheduled, and that each was ok.
