@@ -96,7 +96,8 @@ fn draw_call(input: &mut Unstructured<'_>, max_bytes: usize, window: u32) -> Res
 fn draw_message(input: &mut Unstructured<'_>, max_bytes: usize) -> Result<Message> {
     let mut fields = Vec::new();
     for _ in 0..input.int_in_range(0..=5)? {
-        let length = *input.choose(&[1, 0, 3, 8, 126, 127, 128, 700, 2500, 12_000])?;
+        // A Huffman code takes up to 30 bits, and a head must fit the limit of 128 KiB on its frames.
+        let length = *input.choose(&[1, 0, 3, 8, 126, 127, 128, 700, 2500, 6000])?;
         let letters = input.arbitrary::<[u8; 3]>()?;
         let letters = letters.map(|byte| if byte <= b' ' || byte == 0x7f { b'a' } else { byte });
         let value = letters.into_iter().cycle().take(max_bytes.min(length)).collect();
