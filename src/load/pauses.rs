@@ -11,7 +11,7 @@ use std::{
 use crate::system::resources::thread_cpu_time;
 
 /// An idle worker wakes this often, so that a longer absence can only be a pause.
-pub const HEARTBEAT: Duration = Duration::from_millis(25);
+pub const HEARTBEAT: Duration = Duration::from_millis(50);
 /// Timers fire a little late on any machine.
 const TOLERANCE: Duration = Duration::from_millis(25);
 
@@ -79,7 +79,7 @@ mod tests {
 
     #[test]
     fn only_a_long_absence_is_a_pause() {
-        assert_eq!(pause_after(&[(25, 0), (51, 0), (90, 0)]), 0, "idle");
+        assert_eq!(pause_after(&[(50, 0), (101, 0), (170, 0)]), 0, "idle");
         assert_eq!(pause_after(&[(25, 25), (1025, 1020)]), 0, "busy");
         assert_eq!(pause_after(&[(25, 0), (1025, 0), (1050, 0)]), 1000, "stopped");
         assert_eq!(pause_after(&[(500, 100), (525, 100), (725, 100)]), 600, "starved twice");

@@ -1,67 +1,108 @@
 //! Readiness for many sockets at once, and the system calls that read and write them.
 //!
-//! tokio watches the poller as a single descriptor, which spares every socket tokio's own bookkeeping.
+//! tokio's own poller does the waiting. A second one inside it would be a little cheaper at full
+//! load, but would add a system call to every reply of a slower server.
 
 use std::{
     io,
     mem::MaybeUninit,
-    task::{Context, Poll, ready},
-    time::Duration,
+    sync::{Arc, Mutex, MutexGuard},
+    task::{Context, Poll, Wake, Waker},
 };
 
 pub use mio::net::TcpStream;
 use rustix::net::{RecvFlags, SendFlags};
 use tokio::io::{Interest, unix::AsyncFd};
 
-const MAX_EVENTS: usize = 256;
+/// Collects the tokens of the sockets that have news, for one task.
+#[derive(Default)]
+pub struct Poller(Arc<Mutex<News>>);
 
-pub struct Poller {
-    poll: AsyncFd<mio::Poll>,
-    events: mio::Events,
+#[derive(Default)]
+struct News {
+    tokens: Vec<usize>,
+    task: Option<Waker>,
 }
 
 /// What has changed for one socket. It is reported once, until the socket has been read or written to its limit.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Event {
-    pub token: usize,
     pub is_readable: bool,
     pub is_writable: bool,
     /// The end of the stream or an error is waiting, perhaps behind some data.
     pub is_closed: bool,
 }
 
+/// A socket that a [`Poller`] watches.
+pub struct Watched {
+    socket: AsyncFd<TcpStream>,
+    waker: Waker,
+}
+
+struct Token {
+    token: usize,
+    poller: Poller,
+}
+
 impl Poller {
-    pub fn new() -> io::Result<Self> {
-        // SAFETY: a `Poll` keeps its descriptor open, and the same, until it is dropped.
-        let poll =
-            unsafe { AsyncFd::register_with_interest(mio::Poll::new()?, Interest::READABLE) }?;
-        Ok(Self { poll, events: mio::Events::with_capacity(MAX_EVENTS) })
+    /// The socket has news at once, so that its first event is asked for.
+    pub fn watch(&self, socket: TcpStream, token: usize) -> io::Result<Watched> {
+        let interest = Interest::READABLE | Interest::WRITABLE;
+        // SAFETY: a stream keeps its descriptor open, and the same, until it is dropped.
+        let socket = unsafe { AsyncFd::register_with_interest(socket, interest) }?;
+        let waker = Waker::from(Arc::new(Token { token, poller: Self(Arc::clone(&self.0)) }));
+        waker.wake_by_ref();
+        Ok(Watched { socket, waker })
     }
 
-    /// Watches `socket` until it is closed.
-    pub fn register(&self, socket: &mut TcpStream, token: usize) -> io::Result<()> {
-        let interests = mio::Interest::READABLE | mio::Interest::WRITABLE;
-        self.poll.get_ref().registry().register(socket, mio::Token(token), interests)
+    /// Fills the empty `tokens` with those that have news, and has the task woken when there is more.
+    pub fn take_news(&self, context: &mut Context<'_>, tokens: &mut Vec<usize>) {
+        let mut news = self.news();
+        std::mem::swap(&mut news.tokens, tokens);
+        news.task.get_or_insert_with(|| context.waker().clone());
     }
 
-    pub fn poll_events(
-        &mut self,
-        context: &mut Context<'_>,
-    ) -> Poll<io::Result<impl Iterator<Item = Event> + Clone>> {
-        let mut ready = ready!(self.poll.poll_read_ready_mut(context))?;
-        ready.get_inner_mut().poll(&mut self.events, Some(Duration::ZERO))?;
-        if self.events.iter().count() < MAX_EVENTS {
-            ready.clear_ready();
+    fn news(&self) -> MutexGuard<'_, News> {
+        self.0.lock().expect("no holder panics")
+    }
+}
+
+impl Wake for Token {
+    fn wake(self: Arc<Self>) {
+        let mut news = self.poller.news();
+        news.tokens.push(self.token);
+        if let Some(task) = news.task.take() {
+            task.wake();
         }
-        Poll::Ready(Ok(self.events.iter().map(|event| {
-            let is_closed = event.is_read_closed() || event.is_error();
-            Event {
-                token: event.token().0,
-                is_readable: event.is_readable() || is_closed,
-                is_writable: event.is_writable() || event.is_write_closed() || event.is_error(),
-                is_closed,
-            }
-        })))
+    }
+}
+
+impl Watched {
+    #[inline]
+    pub fn socket(&self) -> &TcpStream {
+        self.socket.get_ref()
+    }
+
+    /// Takes the socket's news, and waits for more. Room to write is news only if it is awaited.
+    #[inline]
+    pub fn take_event(&self, awaits_room: bool) -> Event {
+        let (mut event, context) = (Event::default(), &mut Context::from_waker(&self.waker));
+        if let Poll::Ready(Ok(mut ready)) = self.socket.poll_read_ready(context) {
+            (event.is_readable, event.is_closed) = (true, ready.ready().is_read_closed());
+            ready.clear_ready();
+            let _ = self.socket.poll_read_ready(context);
+        }
+        event.is_writable = awaits_room && self.socket.poll_write_ready(context).is_ready();
+        event
+    }
+
+    /// To be called when a write has found no room.
+    pub fn await_room(&self) {
+        let context = &mut Context::from_waker(&self.waker);
+        if let Poll::Ready(Ok(mut stale)) = self.socket.poll_write_ready(context) {
+            stale.clear_ready();
+        }
+        self.waker.wake_by_ref();
     }
 }
 

@@ -63,7 +63,7 @@ impl AsyncWrite for Socket {
 
     fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         let state = &mut *self.state.borrow_mut();
-        let closed = state.flush().and_then(|()| state.stream.tcp_mut().shutdown(Shutdown::Write));
+        let closed = state.flush().and_then(|()| state.stream.tcp().shutdown(Shutdown::Write));
         state.wait_if_blocked(context, closed)
     }
 }

@@ -14,10 +14,10 @@ use std::{
 };
 
 use slab::Slab;
-use tokio::runtime;
+use tokio::{runtime, task::unconstrained};
 
-use super::State;
-use crate::system::poller::Poller;
+use super::{state::State, stream::Stream};
+use crate::system::poller::{Poller, TcpStream};
 
 /// With this many sockets queued, they are written at once, so that the first does not wait long.
 const MAX_QUEUED: usize = 64;
@@ -25,6 +25,8 @@ const MAX_QUEUED: usize = 64;
 pub struct EventLoop {
     poller: Poller,
     sockets: Slab<Rc<RefCell<State>>>,
+    /// The tokens of the sockets that have news in this turn.
+    ready: Vec<usize>,
     queued: Vec<Rc<RefCell<State>>>,
     task: Waker,
 }
@@ -35,25 +37,35 @@ thread_local! {
 
 impl EventLoop {
     /// That of the runtime that is running, which the first socket starts.
-    pub fn current() -> io::Result<Rc<RefCell<Self>>> {
+    pub fn current() -> Rc<RefCell<Self>> {
         let runtime = runtime::Handle::current().id();
         let known = CURRENT.with_borrow(|current| current.clone().filter(|(id, _)| *id == runtime));
         if let Some(running) = known.and_then(|(_, running)| running.upgrade()) {
-            return Ok(running);
+            return running;
         }
-        let (sockets, queued) = Default::default();
-        let new = Self { poller: Poller::new()?, sockets, queued, task: Waker::noop().clone() };
-        let new = Rc::new(RefCell::new(new));
+        let (poller, sockets, ready, queued) = Default::default();
+        let new = Rc::new(RefCell::new(Self {
+            poller,
+            sockets,
+            ready,
+            queued,
+            task: Waker::noop().clone(),
+        }));
         CURRENT.set(Some((runtime, Rc::downgrade(&new))));
         let driven = Rc::clone(&new);
-        tokio::task::spawn_local(poll_fn(move |context| driven.borrow_mut().poll_turn(context)));
-        Ok(new)
+        // A turn is bounded by the number of sockets, so it needs no budget from the runtime.
+        tokio::task::spawn_local(unconstrained(poll_fn(move |context| {
+            driven.borrow_mut().turn(context);
+            Poll::<()>::Pending
+        })));
+        new
     }
 
-    /// Returns the token with which to remove the socket.
-    pub fn add(&mut self, socket: &Rc<RefCell<State>>) -> io::Result<usize> {
-        self.poller.register(socket.borrow_mut().stream.tcp_mut(), self.sockets.vacant_key())?;
-        Ok(self.sockets.insert(Rc::clone(socket)))
+    /// Returns the token with which to remove the socket, and its state.
+    pub fn add(&mut self, tcp: TcpStream) -> io::Result<(usize, Rc<RefCell<State>>)> {
+        let stream = Stream::new(self.poller.watch(tcp, self.sockets.vacant_key())?);
+        let state = Rc::new(RefCell::new(State::new(stream)));
+        Ok((self.sockets.insert(Rc::clone(&state)), state))
     }
 
     pub fn remove(&mut self, token: usize) {
@@ -75,22 +87,18 @@ impl EventLoop {
         self.queued.drain(..).for_each(|socket| socket.borrow_mut().write_queued());
     }
 
-    /// Ends only when the runtime does.
-    fn poll_turn(&mut self, context: &mut Context<'_>) -> Poll<()> {
+    fn turn(&mut self, context: &mut Context<'_>) {
         self.task.clone_from(context.waker());
         self.write_queued();
-        while let Poll::Ready(events) = self.poller.poll_events(context) {
-            let events = match events {
-                Ok(events) => events,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                Err(_) => return Poll::Ready(()),
-            };
-            let ready = events.filter_map(|event| Some((self.sockets.get(event.token)?, event)));
-            ready.clone().for_each(|(socket, event)| socket.borrow_mut().handle(event));
-            // One reading of the clock serves them all. It comes last, so that no reply seems early.
-            let now = Instant::now();
-            ready.for_each(|(socket, _)| socket.borrow_mut().wake_owner(now));
+        self.poller.take_news(context, &mut self.ready);
+        if self.ready.is_empty() {
+            return;
         }
-        Poll::Pending
+        let ready = || self.ready.iter().filter_map(|&token| self.sockets.get(token));
+        ready().for_each(|socket| socket.borrow_mut().handle_news());
+        // One reading of the clock serves them all. It comes last, so that no reply seems early.
+        let now = Instant::now();
+        ready().for_each(|socket| socket.borrow_mut().wake_owner(now));
+        self.ready.clear();
     }
 }

@@ -31,15 +31,13 @@ pub struct Socket {
 
 impl Socket {
     pub async fn connect(address: SocketAddr) -> io::Result<Self> {
-        // The loop needs a descriptor too, and is the last that should go without.
-        let event_loop = EventLoop::current()?;
-        let socket = Self::watched(TcpStream::connect(address)?, event_loop)?;
+        let socket = Self::watched(TcpStream::connect(address)?)?;
         socket
             .retry(|stream| {
                 if !stream.is_writable() {
                     return Err(io::ErrorKind::WouldBlock.into());
                 }
-                let tcp = stream.tcp_mut();
+                let tcp = stream.tcp();
                 match tcp.take_error()? {
                     Some(error) => Err(error),
                     // With no listener, a loopback connection can be given its own port, and meet itself.
@@ -55,12 +53,12 @@ impl Socket {
 
     pub fn accepted(tcp: tokio::net::TcpStream) -> io::Result<Self> {
         tcp.set_nodelay(true)?;
-        Self::watched(TcpStream::from_std(tcp.into_std()?), EventLoop::current()?)
+        Self::watched(TcpStream::from_std(tcp.into_std()?))
     }
 
-    fn watched(tcp: TcpStream, event_loop: Rc<RefCell<EventLoop>>) -> io::Result<Self> {
-        let state = Rc::new(RefCell::new(State::new(Stream::new(tcp))));
-        let token = event_loop.borrow_mut().add(&state)?;
+    fn watched(tcp: TcpStream) -> io::Result<Self> {
+        let event_loop = EventLoop::current();
+        let (token, state) = event_loop.borrow_mut().add(tcp)?;
         Ok(Self { state, event_loop, token })
     }
 

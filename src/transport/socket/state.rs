@@ -7,7 +7,6 @@ use std::{
 };
 
 use super::stream::Stream;
-use crate::system::poller::Event;
 
 const FIRST_READ_BYTES: usize = 2 << 10;
 const MAX_READ_BYTES: usize = 256 << 10;
@@ -81,8 +80,8 @@ impl State {
 
     /// The event loop's part: goes on with a write that was blocked, and reads for an owner that waits.
     #[inline]
-    pub fn handle(&mut self, event: Event) {
-        self.stream.note(event);
+    pub fn handle_news(&mut self) {
+        self.stream.take_news();
         if !self.is_queued && !self.is_flushed() {
             let _ = self.flush();
         }

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, ErrorKind::WouldBlock, IoSlice, Read, Write};
 
 use rustls::ClientConnection;
 
-use crate::system::poller::{self, Event, TcpStream};
+use crate::system::poller::{self, TcpStream, Watched};
 
 pub struct Stream {
     tcp: Tcp,
@@ -13,7 +13,7 @@ pub struct Stream {
 
 /// Remembers the socket's readiness, so that no system call is made in vain.
 struct Tcp {
-    socket: TcpStream,
+    socket: Watched,
     is_readable: bool,
     is_writable: bool,
     is_closed: bool,
@@ -21,17 +21,18 @@ struct Tcp {
 }
 
 impl Stream {
-    pub fn new(socket: TcpStream) -> Self {
+    pub fn new(socket: Watched) -> Self {
         let (is_readable, is_writable, is_closed, has_written) = Default::default();
         Self { tcp: Tcp { socket, is_readable, is_writable, is_closed, has_written }, tls: None }
     }
 
-    pub fn tcp_mut(&mut self) -> &mut TcpStream {
-        &mut self.tcp.socket
+    pub fn tcp(&self) -> &TcpStream {
+        self.tcp.socket.socket()
     }
 
     #[inline]
-    pub fn note(&mut self, event: Event) {
+    pub fn take_news(&mut self) {
+        let event = self.tcp.socket.take_event(!self.tcp.is_writable);
         self.tcp.is_readable |= event.is_readable;
         self.tcp.is_writable |= event.is_writable;
         self.tcp.is_closed |= event.is_closed;
@@ -133,7 +134,7 @@ impl Tcp {
         if !self.is_readable {
             return Err(WouldBlock.into());
         }
-        let read = read(&self.socket);
+        let read = read(self.socket.socket());
         // A read that leaves room has emptied the socket, and another event will announce more.
         self.is_readable = match &read {
             Ok(read) => *read == room || self.is_closed,
@@ -150,9 +151,12 @@ impl Tcp {
         if !self.is_writable {
             return Err(WouldBlock.into());
         }
-        let written = write(&self.socket);
+        let written = write(self.socket.socket());
         self.has_written |= written.is_ok();
         self.is_writable = !written.as_ref().is_err_and(|error| error.kind() == WouldBlock);
+        if !self.is_writable {
+            self.socket.await_room();
+        }
         written
     }
 }
